@@ -1,0 +1,1 @@
+//! Conformance, fuzzing and load harness for MCP servers.

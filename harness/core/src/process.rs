@@ -1,0 +1,229 @@
+//! A launched server: its own process group, gone when this value is.
+
+use std::collections::VecDeque;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use crate::CannotTest;
+use crate::target::Target;
+
+/// The variables that MCP clients pass on to a server.
+const INHERITED: &[&str] = if cfg!(windows) {
+    &[
+        "APPDATA",
+        "HOMEDRIVE",
+        "HOMEPATH",
+        "LOCALAPPDATA",
+        "PATH",
+        "PATHEXT",
+        "PROCESSOR_ARCHITECTURE",
+        "PROGRAMFILES",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "TEMP",
+        "USERNAME",
+        "USERPROFILE",
+    ]
+} else {
+    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
+};
+const TAIL_BYTES: usize = 8 * 1024;
+const TAIL_LINES: usize = 8;
+const TERM_GRACE: Duration = Duration::from_millis(500);
+/// A pipe or socket closes a moment before the exit status and the last output can be read.
+const EXIT_LAG: Duration = Duration::from_millis(300);
+
+type Tail = Arc<Mutex<VecDeque<u8>>>;
+
+#[derive(Debug)]
+pub struct Process {
+    id: u32,
+    exit: watch::Receiver<Option<ExitStatus>>,
+    tail: Tail,
+    scratch: TempDir,
+}
+
+impl Process {
+    /// Launches the target's command with `placeholders` and `{scratch}` filled in.
+    pub(crate) fn launch(
+        target: &Target,
+        placeholders: &[(&str, String)],
+    ) -> Result<(Self, ChildStdin, ChildStdout), CannotTest> {
+        let scratch = tempfile::Builder::new().prefix("mcpgrill-").tempdir();
+        let scratch = scratch.map_err(|error| CannotTest(format!("cannot make a scratch folder: {error}")))?;
+        let scratch_path = scratch.path().display().to_string();
+        target.scrubber.stand_in(&scratch_path, "{scratch}");
+        let fill = |text: &String| {
+            let text = text.replace("{scratch}", &scratch_path);
+            placeholders.iter().fold(text, |text, (placeholder, value)| text.replace(placeholder, value))
+        };
+
+        let mut command = command(target, target.command.iter().map(fill))?;
+        command.envs(target.env.iter().map(|(name, value)| (name, fill(value))));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        group::lead(&mut command);
+        let mut child = command.spawn().map_err(|error| launch_error(target, &error))?;
+        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) =
+            (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(CannotTest("the server's pipes could not be opened".to_owned()));
+        };
+
+        let (exited, exit) = watch::channel(None);
+        tokio::spawn(async move { exited.send(child.wait().await.ok()) });
+        let process = Self { id, exit, tail: Tail::default(), scratch };
+        process.keep_tail_of(stderr);
+        Ok((process, stdin, stdout))
+    }
+
+    /// Drains `output`, keeping its end to explain a death.
+    pub(crate) fn keep_tail_of(&self, mut output: impl AsyncRead + Unpin + Send + 'static) {
+        let tail = Arc::clone(&self.tail);
+        tokio::spawn(async move {
+            let mut chunk = vec![0; TAIL_BYTES];
+            while let Ok(length @ 1..) = output.read(&mut chunk).await {
+                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.extend(&chunk[..length]);
+                let excess = tail.len().saturating_sub(TAIL_BYTES);
+                tail.drain(..excess);
+            }
+        });
+    }
+
+    /// The id of the process, and of its group.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The exit status, if the process ends within `patience`.
+    pub async fn exit_within(&self, patience: Duration) -> Option<ExitStatus> {
+        *timeout(patience, self.exit.clone().wait_for(Option::is_some)).await.ok()?.ok()?
+    }
+
+    /// Whether the server has ended. A launcher that succeeds and leaves its child running has not.
+    pub fn is_gone(&self) -> bool {
+        self.exit.borrow().is_some_and(|status| !status.success() || !group::is_alive(self.id))
+    }
+
+    /// The last lines of its stderr.
+    pub fn last_words(&self) -> String {
+        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        // A line whose start was dropped might begin in the middle of a secret.
+        let cut_lines = usize::from(tail.len() == TAIL_BYTES);
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        let lines: Vec<_> = text.lines().skip(cut_lines).filter(|line| !line.trim().is_empty()).collect();
+        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    }
+
+    /// How the process ended, such as "exit status: 1", if it has.
+    pub async fn death(&self) -> Option<String> {
+        let status = self.exit_within(EXIT_LAG).await?;
+        tokio::task::yield_now().await;
+        Some(status.to_string())
+    }
+
+    /// `problem`, followed by the last lines of stderr.
+    pub(crate) fn explain(&self, problem: &str) -> String {
+        match self.last_words() {
+            words if words.is_empty() => problem.to_owned(),
+            words => format!("{problem}; its last output:\n  {}", words.replace('\n', "\n  ")),
+        }
+    }
+
+    /// Asks the whole group to end, then makes it.
+    pub async fn stop(&self) {
+        group::terminate(self.id);
+        self.exit_within(TERM_GRACE).await;
+        group::kill(self.id);
+        self.exit_within(TERM_GRACE).await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        group::kill(self.id);
+    }
+}
+
+/// A command that runs in the target's folder and sees only the variables that the target allows.
+pub fn command(target: &Target, mut words: impl Iterator<Item = String>) -> Result<Command, CannotTest> {
+    let mut command = Command::new(words.next().ok_or_else(|| CannotTest("the command is empty".to_owned()))?);
+    command.args(words).kill_on_drop(true);
+    if !target.inherit_env {
+        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    }
+    if let Some(folder) = &target.cwd {
+        if !folder.is_dir() {
+            return Err(CannotTest(format!("the working folder {} does not exist", folder.display())));
+        }
+        command.current_dir(folder);
+    }
+    Ok(command)
+}
+
+fn launch_error(target: &Target, error: &std::io::Error) -> CannotTest {
+    let program = target.command.first().map_or("", String::as_str);
+    CannotTest(match error.kind() {
+        ErrorKind::NotFound if program.contains(' ') => {
+            format!("command not found: {program} (give the program and each argument as separate words)")
+        }
+        ErrorKind::NotFound => format!("command not found: {program}"),
+        _ => format!("cannot launch {program}: {error}"),
+    })
+}
+
+#[cfg(unix)]
+mod group {
+    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+
+    pub fn lead(command: &mut tokio::process::Command) {
+        command.process_group(0);
+    }
+
+    pub fn is_alive(id: u32) -> bool {
+        Pid::from_raw(id.cast_signed()).is_some_and(|group| test_kill_process_group(group).is_ok())
+    }
+
+    pub fn terminate(id: u32) {
+        signal(id, Signal::TERM);
+    }
+
+    pub fn kill(id: u32) {
+        signal(id, Signal::KILL);
+    }
+
+    fn signal(id: u32, signal: Signal) {
+        // The only expected error is that the group has already gone.
+        let _ = Pid::from_raw(id.cast_signed()).map(|group| kill_process_group(group, signal));
+    }
+}
+
+#[cfg(not(unix))]
+mod group {
+    pub fn lead(_: &mut tokio::process::Command) {}
+
+    pub fn is_alive(_: u32) -> bool {
+        false
+    }
+
+    pub fn terminate(id: u32) {
+        kill(id);
+    }
+
+    pub fn kill(id: u32) {
+        let _ = std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output();
+    }
+}

@@ -1,0 +1,131 @@
+//! Playing the client's side: answering the server's requests, and giving input that a result asks for.
+
+use std::sync::{Arc, Weak};
+
+use serde_json::{Map, Value, json};
+use tokio::sync::mpsc;
+
+use super::{Call, Reply, Session, Shared};
+use crate::transcript::Message;
+use crate::{Revision, marker, sample};
+
+/// How often one request is retried with the input that it asked for.
+pub(super) const MAX_ROUNDS: usize = 5;
+/// The one root offered: a folder that does not exist, so that it opens nothing to the server.
+pub const ROOT_URI: &str = "file:///mcpgrill-root.invalid";
+
+/// The result for one of the server's requests, or `None` to leave it unanswered.
+pub type Answerer = fn(&Value) -> Option<Value>;
+
+#[derive(Debug, Clone)]
+pub struct Client {
+    pub capabilities: Value,
+    pub answer: Answerer,
+}
+
+impl Default for Client {
+    /// Declares nothing.
+    fn default() -> Self {
+        Self { capabilities: json!({}), answer: declining }
+    }
+}
+
+impl Client {
+    /// Declares roots, sampling and elicitation, as far as the revision has them.
+    pub fn capable(revision: Revision, answer: Answerer) -> Self {
+        let mut capabilities = json!({"roots": {}, "sampling": {}});
+        if !revision.is_stateless() {
+            capabilities["roots"]["listChanged"] = json!(true);
+        }
+        if revision >= Revision::V2025_06_18 {
+            let has_modes = revision >= Revision::V2025_11_25;
+            capabilities["elicitation"] = if has_modes { json!({"form": {}, "url": {}}) } else { json!({}) };
+        }
+        Self { capabilities, answer }
+    }
+}
+
+/// Answers everything, and declines what the user would be asked.
+pub fn declining(request: &Value) -> Option<Value> {
+    Some(match request["method"].as_str()? {
+        "roots/list" => json!({"roots": [{"uri": ROOT_URI, "name": "mcpgrill"}]}),
+        "sampling/createMessage" => json!({
+            "role": "assistant",
+            "content": {"type": "text", "text": "A fixed answer from mcpgrill."},
+            "model": "mcpgrill",
+            "stopReason": "endTurn",
+        }),
+        "elicitation/create" => json!({"action": "decline"}),
+        _ => json!({}),
+    })
+}
+
+/// Fills in forms with plain valid values. It never opens a URL.
+pub fn accepting(request: &Value) -> Option<Value> {
+    let form = request["params"].get("requestedSchema").and_then(sample::value_for);
+    match form {
+        Some(form) => {
+            Some(json!({"action": "accept", "content": marker::fill(&form, marker::PLACEHOLDER, "mcpgrill")}))
+        }
+        None => declining(request),
+    }
+}
+
+/// Dismisses what the user would be asked.
+pub fn cancelling(request: &Value) -> Option<Value> {
+    if request["method"] == "elicitation/create" { Some(json!({"action": "cancel"})) } else { declining(request) }
+}
+
+/// Answers only ping.
+pub fn silent(request: &Value) -> Option<Value> {
+    (request["method"] == "ping").then(|| json!({}))
+}
+
+impl Session {
+    /// Changes how the server's requests are answered, for every handle on this session.
+    pub fn answer_with(&self, answer: Answerer) {
+        self.state().client.answer = answer;
+    }
+
+    fn respond(&self, request: &Value) {
+        let known = ["ping", "roots/list", "sampling/createMessage", "elicitation/create"];
+        let answer = self.state().client.answer;
+        let (member, value) = match answer(request) {
+            _ if !known.iter().any(|method| request["method"] == *method) => {
+                ("error", json!({"code": -32601, "message": "Method not found"}))
+            }
+            Some(result) => ("result", result),
+            None => return,
+        };
+        // Sent like a request that is owed an answer, so that no stray error is taken to be about it.
+        Call::json(self, json!({"jsonrpc": "2.0", "id": request["id"], member: value})).send();
+    }
+}
+
+pub(super) async fn serve(session: Weak<Shared>, mut requests: mpsc::Receiver<Message>) {
+    while let Some(request) = requests.recv().await {
+        let Some(shared) = session.upgrade() else { return };
+        // A stateless client may not send responses.
+        if !shared.revision.is_stateless() {
+            Session { shared, author: Arc::default() }.respond(&request);
+        }
+    }
+}
+
+impl Call {
+    /// The retry that gives what an `input_required` reply asks for. `None` if the client leaves any unanswered.
+    pub fn with_input_for(&self, reply: &Reply) -> Option<Self> {
+        if !reply.needs_input() || !self.json["params"].is_object() {
+            return None;
+        }
+        let answer = self.session.state().client.answer;
+        let asked = reply.result()["inputRequests"].as_object().into_iter().flatten();
+        let responses: Map<_, _> = asked.map(|(key, ask)| Some((key.clone(), answer(ask)?))).collect::<Option<_>>()?;
+        Some(self.again().edit(|message| {
+            let Some(params) = message["params"].as_object_mut() else { return };
+            params.retain(|key, _| key != "inputResponses" && key != "requestState");
+            params.extend(reply.result().get("requestState").map(|state| ("requestState".to_owned(), state.clone())));
+            params.extend((!responses.is_empty()).then(|| ("inputResponses".to_owned(), responses.into())));
+        }))
+    }
+}

@@ -1,0 +1,1 @@
+//! Targets from the configuration files of MCP clients.

@@ -1,0 +1,97 @@
+//! Reading a target file.
+
+use std::path::Path;
+
+use super::Target;
+use crate::{BadInput, text};
+
+impl Target {
+    pub fn from_file(path: &Path) -> Result<Self, BadInput> {
+        let mut target = Self::from_toml(&text::read_file(path)?, &path.display().to_string())?;
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        target.cwd = Some(target.cwd.as_ref().map_or(folder.to_owned(), |cwd| folder.join(cwd)));
+        target.invocation = vec!["--target".to_owned(), path.display().to_string()];
+        Ok(target)
+    }
+
+    /// Parses a target file's text. `origin` names it in errors.
+    pub fn from_toml(source: &str, origin: &str) -> Result<Self, BadInput> {
+        let at = |offset, problem: &str| BadInput(format!("{origin}:{}: {problem}", text::line_of(source, offset)));
+        let located = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), &advise(error.message()));
+
+        // Only the text knows lines, so it is checked before variables are filled in.
+        toml::from_str::<Self>(source).map_err(located)?;
+        let mut document: toml::Value = toml::from_str(source).map_err(located)?;
+        expand(&mut document).map_err(|name| {
+            let offset = source.find(&format!("${{{name}}}")).unwrap_or(0);
+            at(offset, &format!("the environment variable {name} is not set"))
+        })?;
+        document.try_into().map_err(located)
+    }
+}
+
+/// Fills each `${NAME}` from the environment. The error is the name that is not set.
+fn expand(value: &mut toml::Value) -> Result<(), String> {
+    match value {
+        toml::Value::String(text) => *text = expand_text(text)?,
+        toml::Value::Array(items) => items.iter_mut().try_for_each(expand)?,
+        toml::Value::Table(table) => table.iter_mut().try_for_each(|(_, value)| expand(value))?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn expand_text(text: &str) -> Result<String, String> {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let mut pieces = text.split("${");
+    let mut expanded = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}') {
+            Some((name, rest)) if is_name(name) => expanded.extend([&std::env::var(name).map_err(|_| name)?, rest]),
+            // Shell syntax such as `${PORT:-80}` is the command's own.
+            _ => expanded.extend(["${", piece]),
+        }
+    }
+    Ok(expanded)
+}
+
+/// Adds the likely fix to the parser's message.
+fn advise(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    if message.starts_with("unknown field")
+        && let Some(key) = quoted.next()
+    {
+        let known: Vec<_> = quoted.collect();
+        return match text::nearest(key, known.iter().copied()) {
+            Some(near) => format!("unknown key `{key}`; did you mean `{near}`?"),
+            None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
+        };
+    }
+    if message.contains("escape") || message.contains("unicode") {
+        return format!("{message} (write a Windows path in 'single quotes')");
+    }
+    message.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(source: &str) -> String {
+        Target::from_toml(source, "t.toml").unwrap_err().0
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        assert_eq!(error("name = 'a'\ncomand = ['x']"), "t.toml:2: unknown key `comand`; did you mean `command`?");
+        assert_eq!(error("\n\nurl = '${GRILL_UNSET}'"), "t.toml:3: the environment variable GRILL_UNSET is not set");
+        assert!(error("[probes]\nslwo = { tool = 'a' }").contains("did you mean `slow`?"));
+        assert!(error(r#"cwd = "C:\Users\x""#).contains("single quotes"));
+    }
+
+    #[test]
+    fn variables_are_filled_and_shell_syntax_is_kept() {
+        let target = Target::from_toml("command = ['${CARGO_PKG_NAME}', '${A:-b}']", "t.toml").unwrap();
+        assert_eq!(target.command, ["mcpgrill-core", "${A:-b}"]);
+    }
+}

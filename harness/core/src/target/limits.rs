@@ -1,0 +1,54 @@
+//! The bounds on every wait and read.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+
+pub(crate) const MIB: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// How long an answer may take.
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Duration,
+    /// How long a launched server may take to open its port or give its first answer.
+    #[serde(deserialize_with = "duration")]
+    pub startup_timeout: Duration,
+    /// How long to keep listening for an unwanted answer once a later request has been answered.
+    #[serde(deserialize_with = "duration")]
+    pub grace: Duration,
+    /// The largest line, event or body.
+    pub max_message_mib: usize,
+    /// The most pages of one list.
+    pub max_pages: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(10),
+            startup_timeout: Duration::from_secs(30),
+            grace: Duration::from_millis(100),
+            max_message_mib: 32,
+            max_pages: 2500,
+        }
+    }
+}
+
+impl Limits {
+    pub fn max_message_bytes(&self) -> usize {
+        self.max_message_mib.saturating_mul(MIB)
+    }
+}
+
+/// Reads a duration such as `"1.5s"` or `"200ms"`.
+pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    humantime::parse_duration(&text)
+        .map_err(|error| serde::de::Error::custom(format!("\"{text}\" is not a duration such as \"10s\": {error}")))
+}
+
+pub fn optional_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    duration(deserializer).map(Some)
+}

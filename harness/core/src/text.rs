@@ -1,0 +1,32 @@
+//! Reading users' files, and shortening text for reports.
+
+use std::path::Path;
+
+use crate::BadInput;
+
+/// Reads a text file as editors save it: UTF-8, or whatever its byte order mark says.
+pub fn read_file(path: &Path) -> Result<String, BadInput> {
+    let bytes = std::fs::read(path).map_err(|error| BadInput(format!("cannot read {}: {error}", path.display())))?;
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        let line = line_of(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        return Err(BadInput(format!("{}:{line}: not valid {}; save it as UTF-8", path.display(), encoding.name())));
+    }
+    Ok(text.into_owned())
+}
+
+/// The line, counted from 1, that holds the byte at `offset`.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// At most `limit` bytes of `text`, with a mark where it was cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(word, candidate), candidate));
+    scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}

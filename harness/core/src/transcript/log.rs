@@ -1,0 +1,230 @@
+//! A transcript while it is being written: wires record into it, and sessions wait on it.
+
+use std::collections::HashMap;
+use std::mem::take;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use bytes::Bytes;
+use http::Method;
+use serde_json::Value;
+use tokio::sync::{Notify, mpsc};
+
+use super::message::batch_indices;
+use super::{End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
+use crate::Transport;
+use crate::wire::sse::EventFields;
+
+/// A transcript may hold this many messages of the largest size.
+const BUDGET_IN_MESSAGES: usize = 4;
+/// Roughly what a frame, a JSON object and any other JSON value cost in memory beside their text.
+const FRAME_COST: usize = 256;
+const OBJECT_COST: usize = 640;
+const VALUE_COST: usize = 32;
+
+#[derive(Debug)]
+pub(crate) struct Log {
+    state: Mutex<State>,
+    changed: Notify,
+    budget: usize,
+    server_requests: mpsc::Sender<Message>,
+}
+
+#[derive(Debug)]
+struct State {
+    transcript: Transcript,
+    last_seq: Seq,
+    cost: usize,
+    /// Requests by the JSON text of their id.
+    asked: HashMap<String, Request>,
+    /// The latest send that need not be answered. An error with no known id is taken to be about it.
+    doubtful: Option<Arc<Exchange>>,
+    hung_up: bool,
+}
+
+impl Log {
+    pub fn new(transcript: Transcript, max_message: usize, server_requests: mpsc::Sender<Message>) -> Self {
+        let state = State { transcript, last_seq: 0, cost: 0, asked: HashMap::new(), doubtful: None, hung_up: false };
+        let budget = max_message.saturating_mul(BUDGET_IN_MESSAGES);
+        Self { state: Mutex::new(state), changed: Notify::new(), budget, server_requests }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn with<T>(&self, visit: impl FnOnce(&mut Transcript) -> T) -> T {
+        visit(&mut self.state().transcript)
+    }
+
+    /// Waits until `find` gives something, or `deadline`.
+    pub async fn wait<T>(&self, deadline: Instant, mut find: impl FnMut(&Transcript) -> Option<T>) -> Option<T> {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(found) = find(&self.state().transcript) {
+                return Some(found);
+            }
+            if Instant::now() >= deadline {
+                return None;
+            }
+            let _ = tokio::time::timeout_at(deadline.into(), changed).await;
+        }
+    }
+
+    pub fn last_seq(&self) -> Seq {
+        self.state().last_seq
+    }
+
+    /// Hands over what was recorded so far, and starts afresh.
+    pub fn drain(&self) -> Transcript {
+        let mut state = self.state();
+        state.cost = 0;
+        state.asked.clear();
+        let live = &mut state.transcript;
+        let traffic = (take(&mut live.exchanges), take(&mut live.frames), take(&mut live.messages));
+        Transcript { exchanges: traffic.0, frames: traffic.1, messages: traffic.2, ..live.clone() }
+    }
+
+    pub fn record_send(&self, mut exchange: Exchange, answer_owed: bool) -> Arc<Exchange> {
+        let mut state = self.state();
+        exchange.seq = state.next_seq();
+        let exchange = Arc::new(exchange);
+        for request in Request::all_in(&exchange) {
+            if let Some(id) = request.get("id").filter(|id| !id.is_null()) {
+                state.asked.insert(id.to_string(), request);
+            }
+        }
+        if !answer_owed {
+            state.doubtful = Some(Arc::clone(&exchange));
+        }
+        state.transcript.exchanges.push(Arc::clone(&exchange));
+        exchange
+    }
+
+    pub fn record_head(&self, exchange: &Exchange, head: Head) {
+        let _ = exchange.head.set(head);
+        self.changed.notify_waiters();
+    }
+
+    /// The first end recorded stands.
+    pub fn record_end(&self, exchange: &Exchange, end: End) {
+        let _ = exchange.end.set((end, Instant::now()));
+        self.changed.notify_waiters();
+    }
+
+    pub fn record_frame(&self, bytes: Bytes, event: Option<EventFields>, stream: Option<&Arc<Exchange>>) {
+        let mut state = self.state();
+        if state.hung_up {
+            return;
+        }
+        state.cost = state.cost.saturating_add(cost_of(&bytes));
+        if state.cost > self.budget {
+            return;
+        }
+        let json: Option<Value> = serde_json::from_str(&String::from_utf8_lossy(&bytes)).ok();
+        let owes_message = state.owes_message(&bytes, event.as_ref(), stream);
+        let claims_json_rpc = event.is_none() && json.as_ref().is_some_and(|json| json.get("jsonrpc").is_some());
+        let seq = state.next_seq();
+        let frame = Frame { seq, at: Instant::now(), bytes, json, event, stream: stream.cloned(), owes_message };
+        let frame = Arc::new(frame);
+
+        for batch_index in frame.json.iter().filter(|_| owes_message || claims_json_rpc).flat_map(batch_indices) {
+            let mut message = Message { frame: Arc::clone(&frame), batch_index, request: None };
+            if message.is_response() {
+                message.request = state.request_behind(&message);
+            } else if message.is_request() {
+                // A flood of requests goes unanswered.
+                let _ = self.server_requests.try_send(message.clone());
+            }
+            state.transcript.messages.push(message);
+        }
+        state.transcript.frames.push(frame);
+        drop(state);
+        self.changed.notify_waiters();
+    }
+
+    pub fn within_budget(&self) -> Result<(), End> {
+        if self.state().cost <= self.budget {
+            return Ok(());
+        }
+        let limit = self.budget >> 20;
+        let end = End::OverLimit(format!("the server sent one client over {limit} MiB (--max-message-mib raises it)"));
+        self.record_close(end.clone());
+        Err(end)
+    }
+
+    pub fn record_unterminated(&self, bytes: Bytes) {
+        let mut state = self.state();
+        if !state.hung_up {
+            state.transcript.unterminated = bytes;
+        }
+    }
+
+    /// Records that nothing more will arrive.
+    pub fn record_close(&self, end: End) {
+        let mut state = self.state();
+        if !state.hung_up {
+            state.transcript.closed.get_or_insert(end);
+        }
+        drop(state);
+        self.changed.notify_waiters();
+    }
+
+    /// Takes the end of `stream` for the end of the whole connection, as it is in HTTP+SSE.
+    pub async fn close_with(&self, stream: &Exchange) {
+        loop {
+            let changed = self.changed.notified();
+            match stream.end() {
+                Some(end) => return self.record_close(end.clone()),
+                None => changed.await,
+            }
+        }
+    }
+
+    /// Stops recording, so that what a server does while it is being killed is not held against it.
+    pub fn hang_up(&self) {
+        let mut state = self.state();
+        state.hung_up = true;
+        for exchange in state.transcript.exchanges.iter().filter(|exchange| exchange.http.is_some()) {
+            let _ = exchange.end.set((End::Dropped, Instant::now()));
+        }
+    }
+}
+
+impl State {
+    fn next_seq(&mut self) -> Seq {
+        self.last_seq += 1;
+        self.last_seq
+    }
+
+    fn owes_message(&self, bytes: &[u8], event: Option<&EventFields>, stream: Option<&Arc<Exchange>>) -> bool {
+        match (event, stream) {
+            (_, None) => true,
+            (Some(event), _) => event.is_message() && !bytes.is_empty(),
+            (None, Some(stream)) => {
+                let has_request = Request::all_in(stream).any(|request| request.get("id").is_some());
+                self.transcript.transport == Transport::Http && stream.status() == Some(200) && has_request
+            }
+        }
+    }
+
+    fn request_behind(&mut self, response: &Message) -> Option<Request> {
+        let id = &response["id"];
+        if let Some(post) = response.frame.stream.as_ref().filter(|stream| stream.uses(&Method::POST)) {
+            let own = Request::all_in(post).find(|request| request.get("id") == Some(id));
+            // One of several events may belong elsewhere; a whole body can only be about its own POST.
+            let strayed = || self.asked.get(&id.to_string()).filter(|_| response.frame.event.is_some()).cloned();
+            return own.or_else(strayed).or_else(|| Some(Request::whole(post)));
+        }
+        let retyped = id.as_str().map_or_else(|| format!("\"{id}\""), str::to_owned);
+        let by_id = self.asked.get(&id.to_string()).or_else(|| self.asked.get(&retyped)).cloned();
+        by_id.or_else(|| {
+            self.doubtful.take_if(|_| id.is_null() || response.get("error").is_some()).map(|e| Request::whole(&e))
+        })
+    }
+}
+
+fn cost_of(bytes: &[u8]) -> usize {
+    let count = |byte| memchr::memchr_iter(byte, bytes).count();
+    FRAME_COST + 2 * bytes.len() + OBJECT_COST * count(b'{') + VALUE_COST * (count(b',') + count(b'['))
+}

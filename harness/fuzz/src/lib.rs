@@ -1,0 +1,1 @@
+//! The schema-driven fuzzer of mcpgrill.

@@ -1,0 +1,1 @@
+//! The report writers, diff and baselines of mcpgrill.

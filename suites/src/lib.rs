@@ -1,0 +1,1 @@
+//! The checks of mcpgrill, and its message schemas.

@@ -1,0 +1,1 @@
+//! The reference MCP server of mcpgrill, and its faults.
