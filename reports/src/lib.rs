@@ -1,1 +1,4 @@
 //! The report writers, diff and baselines of mcpgrill.
+
+pub mod json;
+pub mod terminal;

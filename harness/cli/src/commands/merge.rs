@@ -1,0 +1,14 @@
+//! `mcpgrill merge`.
+
+use mcpgrill_core::BadInput;
+
+use crate::exit::Outcome;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        Err(BadInput("`merge` is not built yet".to_owned()).into())
+    }
+}

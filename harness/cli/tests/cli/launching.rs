@@ -1,0 +1,1 @@
+//! Launching servers, and ending them.

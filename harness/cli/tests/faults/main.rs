@@ -1,0 +1,116 @@
+//! The fault matrix: every check passes on the clean reference server, and fails on its fault.
+//!
+//! `cargo test --test faults -- session/` runs one area; `--list` names every trial.
+
+mod cells;
+mod runs;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use mcpgrill_core::Transport;
+use mcpgrill_core::check::Check;
+use mcpgrill_core::report::{CheckResult, Status};
+use mcpgrill_core::runner::SERVER_SURVIVES;
+use mcpgrill_suites::catalogue;
+use mcpgrill_targets::{Fault, faults};
+
+use cells::Cell;
+use runs::Run;
+
+/// A run mostly waits, so each core can carry several.
+const RUNS_FOR_EACH_CORE: usize = 3;
+
+fn main() -> std::process::ExitCode {
+    let mut arguments = Arguments::from_args();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    arguments.test_threads.get_or_insert(cores * RUNS_FOR_EACH_CORE);
+
+    let mut trials = vec![Trial::test("coverage", every_check_has_a_fault)];
+    for transport in Transport::ALL {
+        for cell in Cell::all_on(*transport) {
+            trials.push(Trial::test(format!("clean {cell}"), move || nothing_fails(cell)));
+        }
+    }
+    for fault in faults() {
+        let Some(check) = catalogue().find(|check| check.id == fault.check_id()).filter(is_run_by_check) else {
+            continue;
+        };
+        let cells = Cell::showing(fault, check);
+        for (index, &cell) in cells.iter().enumerate() {
+            let faulty =
+                Run { cell, profiles: fault.profiles, fault: Some(fault.id), only: (index > 0).then_some(check.id) };
+            trials.push(Trial::test(format!("fault {} {cell}", fault.id), move || tells_apart(check, faulty)));
+            if index == 0 {
+                trials
+                    .push(Trial::test(format!("alone {} {cell}", fault.id), move || fails_nothing_else(fault, faulty)));
+            }
+        }
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+/// The checks of `fuzz` and `load` meet their faults in those commands' tests.
+fn is_run_by_check(check: &&Check) -> bool {
+    check.run.is_some() || check.watch.is_some() || check.id == SERVER_SURVIVES.id
+}
+
+fn every_check_has_a_fault() -> Result<(), Failed> {
+    let is_shown =
+        |check: &Check| faults().any(|fault| fault.check_id() == check.id && !Cell::showing(fault, check).is_empty());
+    let bare: Vec<_> = catalogue().filter(|check| !is_shown(check)).map(|check| check.id).collect();
+    if bare.is_empty() { Ok(()) } else { Err(format!("no fault shows {}", bare.join(", ")).into()) }
+}
+
+fn nothing_fails(cell: Cell) -> Result<(), Failed> {
+    let report = Run { cell, profiles: &[], fault: None, only: None }.report()?;
+    none_of("failed on the clean server", report.results.iter().filter(is_bad))
+}
+
+fn tells_apart(check: &Check, faulty: Run) -> Result<(), Failed> {
+    let clean = Run { fault: None, only: None, ..faulty }.report()?;
+    let on_clean: Vec<_> = clean.results.iter().filter(|result| result.id == check.id).collect();
+    none_of("failed on the clean server", on_clean.iter().copied().filter(is_bad))?;
+    expect_any(Status::Pass, "the clean server", &on_clean)?;
+    let report = faulty.report()?;
+    expect_any(
+        Status::Fail,
+        "its fault",
+        &report.results.iter().filter(|result| result.id == check.id).collect::<Vec<_>>(),
+    )
+}
+
+fn fails_nothing_else(fault: &Fault, faulty: Run) -> Result<(), Failed> {
+    let matches =
+        |pattern: &str, id: &str| pattern.strip_suffix('*').map_or(id == pattern, |start| id.starts_with(start));
+    let is_declared = |id: &str| id == fault.check_id() || fault.also.iter().any(|pattern| matches(pattern, id));
+    let report = faulty.report()?;
+    none_of(
+        "failed too, which the fault does not declare",
+        report.results.iter().filter(is_bad).filter(|r| !is_declared(&r.id)),
+    )
+}
+
+fn is_bad(result: &&CheckResult) -> bool {
+    matches!(result.status, Status::Fail | Status::Error)
+}
+
+fn expect_any(status: Status, server: &str, results: &[&CheckResult]) -> Result<(), Failed> {
+    if results.iter().any(|result| result.status == status) {
+        return Ok(());
+    }
+    Err(format!("expected `{status}` on {server}, but found:\n{}", describe(results.iter().copied())).into())
+}
+
+fn none_of<'a>(problem: &str, results: impl Iterator<Item = &'a CheckResult>) -> Result<(), Failed> {
+    match describe(results) {
+        lines if lines.is_empty() => Ok(()),
+        lines => Err(format!("these {problem}:\n{lines}").into()),
+    }
+}
+
+fn describe<'a>(results: impl Iterator<Item = &'a CheckResult>) -> String {
+    let line = |result: &CheckResult| {
+        let details = [&result.subject, &result.expected, &result.found, &result.reason].into_iter().flatten();
+        format!("  {} {}: {}\n", result.id, result.status, details.cloned().collect::<Vec<_>>().join(" | "))
+    };
+    results.map(line).collect()
+}

@@ -1,0 +1,5 @@
+//! The `batch/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `caching/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `cancel/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

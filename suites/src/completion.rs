@@ -1,0 +1,5 @@
+//! The `completion/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `discover/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `elicitation/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `errors/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

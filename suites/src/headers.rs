@@ -1,0 +1,5 @@
+//! The `headers/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `http/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,1 @@
+//! Recognising stack traces and credentials in what a server says.

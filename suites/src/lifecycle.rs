@@ -1,0 +1,5 @@
+//! The `lifecycle/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

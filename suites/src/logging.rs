@@ -1,0 +1,5 @@
+//! The `logging/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

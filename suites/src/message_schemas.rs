@@ -1,0 +1,1 @@
+//! The shape of every message, as a JSON Schema for each revision.

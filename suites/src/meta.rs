@@ -1,0 +1,5 @@
+//! The `meta/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `mrtr/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

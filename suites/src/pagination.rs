@@ -1,0 +1,5 @@
+//! The `pagination/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `ping/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

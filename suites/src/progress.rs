@@ -1,0 +1,5 @@
+//! The `progress/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

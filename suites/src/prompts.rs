@@ -1,0 +1,5 @@
+//! The `prompts/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `result/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `roots/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `sampling/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

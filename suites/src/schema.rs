@@ -1,0 +1,5 @@
+//! The `schema/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

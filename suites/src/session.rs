@@ -1,0 +1,5 @@
+//! The `session/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `sse/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

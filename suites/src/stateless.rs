@@ -1,0 +1,5 @@
+//! The `stateless/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `stdio/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `subscriptions/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

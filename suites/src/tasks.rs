@@ -1,0 +1,5 @@
+//! The `tasks/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! The `tools/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

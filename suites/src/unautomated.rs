@@ -1,0 +1,1 @@
+//! The requirements that no check covers, and why.

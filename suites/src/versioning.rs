@@ -1,0 +1,5 @@
+//! The `versioning/` checks.
+
+use crate::prelude::*;
+
+pub(crate) const CHECKS: &[Check] = &[];

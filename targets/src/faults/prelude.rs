@@ -1,0 +1,10 @@
+//! What nearly every table of faults needs.
+
+pub(super) use serde_json::{Value, json};
+
+pub(super) use super::Flaw::*;
+pub(super) use super::flaw::{crash, remove};
+pub(super) use super::{Area, Fault, Profile};
+pub(super) use crate::call::Call;
+pub(super) use crate::protocol::handle;
+pub(super) use crate::rpc::{self, *};
