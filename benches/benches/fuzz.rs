@@ -1,0 +1,3 @@
+//! Benchmarks of `fuzz`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of `load`.
+
+fn main() {}
