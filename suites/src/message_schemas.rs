@@ -1,1 +1,0 @@
-//! The shape of every message, as a JSON Schema for each revision.
