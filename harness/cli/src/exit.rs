@@ -1,10 +1,8 @@
 //! How a command ends.
 
-use std::collections::BTreeSet;
-
-use mcpgrill_core::report::{Level, Report, Status};
 use mcpgrill_core::target::Target;
 use mcpgrill_core::{BadInput, CannotTest};
+use mcpgrill_reports::Ending;
 
 pub type Outcome = Result<Exit, Error>;
 
@@ -37,21 +35,13 @@ impl From<BadInput> for Error {
     }
 }
 
-impl Exit {
-    pub fn of(report: &Report, gating: &[Level]) -> Self {
-        let results = || report.results.iter();
-        let tested: BTreeSet<_> = results().filter(|result| result.is_tested()).map(|result| &result.id).collect();
-        let has_open_promise = results()
-            .any(|result| result.promised && result.status == Status::Untested && !tested.contains(&result.id));
-        let has_error = results().any(|result| result.status == Status::Error);
-        if report.partial {
-            Self::Interrupted
-        } else if report.failures().any(|result| gating.contains(&result.level) && result.accepted.is_none()) {
-            Self::Failed
-        } else if tested.is_empty() || has_open_promise || has_error || !report.obstacles.is_empty() {
-            Self::CannotTest
-        } else {
-            Self::Clean
+impl From<Ending> for Exit {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Passed => Self::Clean,
+            Ending::Failed => Self::Failed,
+            Ending::CannotTest => Self::CannotTest,
+            Ending::Interrupted => Self::Interrupted,
         }
     }
 }

@@ -1,22 +1,85 @@
-//! The report as a server's author reads it in a terminal.
+//! The report as a server's author reads it in a terminal. The caller strips the colour where there is none.
 
 mod checklist;
+mod failures;
 mod fuzz;
 mod load;
+mod style;
+
+use std::collections::BTreeMap;
 
 use mcpgrill_core::report::{Report, Status};
-use mcpgrill_core::text::printable;
+
+use self::style::{draw, heading, line, paint};
+use crate::conclusion::{Conclusion, Ending};
+use crate::finding::Gap;
+use crate::grade;
+use crate::table::{Cell, Table, Tone};
+use crate::words::{count, one_line, revisions, some_of};
+
+/// What shows of the untested checks without `--verbose`.
+const GAPS: usize = 6;
+const REASON_BYTES: usize = 200;
 
 pub fn render(report: &Report, verbose: bool) -> String {
-    let mut lines = report.obstacles.clone();
-    for result in report.results.iter().filter(|result| verbose || result.status == Status::Fail) {
-        let subject = result.subject.as_deref().unwrap_or_default();
-        lines.push(format!("{} {} {} {} {subject}", result.status, result.level, result.revision, result.id));
-        let details = [("expected", &result.expected), ("found", &result.found), ("reason", &result.reason)];
-        lines.extend(details.iter().filter_map(|(name, text)| Some(format!("    {name}: {}", text.as_ref()?))));
-        lines.extend(result.conversation.iter().map(|step| format!("    {:?}: {}", step.direction, step.text)));
+    let verdicts = draw(&grade::table(report));
+    [
+        paint(Tone::Strong, grade::subject(report)) + if verdicts.is_empty() { "\n" } else { "\n\n" },
+        verdicts,
+        fuzz::section(report),
+        load::section(report),
+        failures::section(report, verbose),
+        if verbose { listing(report, Status::Pass, "Passed") } else { String::new() },
+        if verbose { listing(report, Status::NotApplicable, "Not applicable") } else { String::new() },
+        untested(report, verbose),
+        checklist::section(report),
+        closing(report),
+    ]
+    .concat()
+}
+
+/// One line for each check that has results with `status`.
+fn listing(report: &Report, status: Status, title: &str) -> String {
+    let mut checks = BTreeMap::new();
+    for result in report.results.iter().filter(|result| result.status == status) {
+        checks.entry(&result.id).or_insert((result, Vec::new())).1.push(result.revision);
     }
-    lines.push(format!("{} results, {} failed", report.results.len(), report.failures().count()));
-    let sections = [fuzz::section(report), load::section(report), checklist::section(report)];
-    printable(&lines.join("\n")) + "\n" + &sections.concat()
+    let mut table = Table::new(["", "", ""]);
+    for (id, (result, seen_in)) in checks {
+        let tone = if status == Status::Pass { Tone::Good } else { Tone::Plain };
+        let about = result.reason.as_ref().unwrap_or(&result.title);
+        table.row([Cell::new(tone, id), Cell::new(Tone::Dim, revisions(seen_in)), about.into()]);
+    }
+    if table.rows.is_empty() { String::new() } else { heading(title) + &draw(&table) }
+}
+
+fn untested(report: &Report, verbose: bool) -> String {
+    let gaps = Gap::all(report);
+    if gaps.is_empty() {
+        return String::new();
+    }
+    let checks_in = |gaps: &[Gap]| count(gaps.iter().map(|gap| gap.ids.len()).sum(), "check");
+    let (shown, hidden) = gaps.split_at(if verbose { gaps.len() } else { gaps.len().min(GAPS) });
+    let (reason_bytes, named) = if verbose { (usize::MAX, usize::MAX) } else { (REASON_BYTES, 2) };
+    let mut text = heading(format!("Not tested: {}", checks_in(&gaps)));
+    for gap in shown {
+        text += &line(Tone::Plain, one_line(gap.reason, reason_bytes));
+        text += &line(Tone::Dim, format!("  {}", some_of(&gap.ids, named)));
+    }
+    if !hidden.is_empty() {
+        text += &line(Tone::Plain, format!("and {} for other reasons, which --verbose shows", checks_in(hidden)));
+    }
+    text
+}
+
+fn closing(report: &Report) -> String {
+    let Conclusion { ending, headline, obstacles } = Conclusion::of(report);
+    let tone = match ending {
+        Ending::Passed => Tone::Good,
+        Ending::Failed => Tone::Bad,
+        Ending::CannotTest | Ending::Interrupted => Tone::Warn,
+    };
+    let obstacles: String = obstacles.iter().map(|obstacle| line(Tone::Plain, obstacle)).collect();
+    let headline = paint(Tone::Plain, format!("{headline} in {:.1} s", report.run.seconds));
+    format!("\n{}: {headline}\n{obstacles}", paint(tone, ending.word()))
 }

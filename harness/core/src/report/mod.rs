@@ -31,6 +31,15 @@ pub struct Report {
     /// Why some of what was asked for could not be tested. It makes the exit code 3.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub obstacles: Vec<String>,
+    /// The `--only` and `--skip` flags that narrowed the run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filters: Vec<String>,
+    /// The levels at which a failure fails the run.
+    #[serde(default = "gating_by_default")]
+    pub fail_on: Vec<Level>,
+    /// What the baseline accepts although it no longer fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<String>,
     pub results: Vec<CheckResult>,
     /// What the server offers in the newest revision graded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,6 +84,9 @@ impl Report {
             revisions: Vec::new(),
             partial: false,
             obstacles: Vec::new(),
+            filters: Vec::new(),
+            fail_on: gating_by_default(),
+            stale: Vec::new(),
             results: Vec::new(),
             surface: None,
             fuzz: None,
@@ -103,8 +115,17 @@ impl Report {
         self.results.iter().filter(|result| result.status == Status::Fail)
     }
 
+    /// Whether `result` fails the run.
+    pub fn gates(&self, result: &CheckResult) -> bool {
+        result.status == Status::Fail && result.accepted.is_none() && self.fail_on.contains(&result.level)
+    }
+
     /// Whether no `must` rule of `revision` failed.
     pub fn conforms_to(&self, revision: Revision) -> bool {
         !self.failures().any(|result| result.revision == revision && result.level == Level::Must)
     }
+}
+
+fn gating_by_default() -> Vec<Level> {
+    Level::GATING_BY_DEFAULT.to_vec()
 }

@@ -16,17 +16,23 @@ impl Target {
 
     /// Parses a target file's text. `origin` names it in errors.
     pub fn from_toml(source: &str, origin: &str) -> Result<Self, BadInput> {
-        let at = |offset, problem: &str| BadInput(format!("{origin}:{}: {problem}", text::line_of(source, offset)));
-        let located = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), &advise(error.message()));
-
+        let located = |error| BadInput::in_toml(&error, source, origin);
         // Only the text knows lines, so it is checked before variables are filled in.
         toml::from_str::<Self>(source).map_err(located)?;
         let mut document: toml::Value = toml::from_str(source).map_err(located)?;
         expand(&mut document).map_err(|name| {
-            let offset = source.find(&format!("${{{name}}}")).unwrap_or(0);
-            at(offset, &format!("the environment variable {name} is not set"))
+            let line = text::line_of(source, source.find(&format!("${{{name}}}")).unwrap_or(0));
+            BadInput(format!("{origin}:{line}: the environment variable {name} is not set"))
         })?;
         document.try_into().map_err(located)
+    }
+}
+
+impl BadInput {
+    /// A mistake in a TOML file that people edit: its line, its cause and the likely fix.
+    pub fn in_toml(error: &toml::de::Error, source: &str, origin: &str) -> Self {
+        let line = text::line_of(source, error.span().map_or(0, |span| span.start));
+        Self(format!("{origin}:{line}: {}", advise(error.message())))
     }
 }
 

@@ -1,0 +1,79 @@
+//! The arguments that choose checks, and the run that they describe.
+
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use mcpgrill_core::report::Report;
+use mcpgrill_core::runner::{self, Plan, Progress};
+use mcpgrill_core::target::{Globs, Target};
+use mcpgrill_core::{BadInput, text};
+use tokio_util::sync::CancellationToken;
+
+use crate::exit::Error;
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct SelectionArgs {
+    /// Run only the checks whose id matches, such as 'tools/*'
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+    /// Leave out the checks whose id matches
+    #[arg(long, value_name = "GLOB")]
+    skip: Vec<String>,
+    /// How many checks run side by side
+    #[arg(long, short, value_name = "N", default_value_t = runner::DEFAULT_JOBS)]
+    jobs: usize,
+}
+
+impl SelectionArgs {
+    /// Runs the chosen checks, with a progress bar on a terminal.
+    pub async fn check(&self, target: Target, interrupt: &CancellationToken) -> Result<Report, Error> {
+        let (target, plan) = (Arc::new(target), Plan { interrupt: interrupt.clone(), ..self.plan()? });
+        let bar = progress_bar();
+        let report = runner::check(Arc::clone(&target), &plan, &|step| show(&bar, step)).await;
+        bar.finish_and_clear();
+        let only = self.only.iter().map(|glob| format!("--only {glob}"));
+        let filters = only.chain(self.skip.iter().map(|glob| format!("--skip {glob}"))).collect();
+        Ok(Report { filters, ..report.map_err(|cause| Error::cannot_test(&target, &cause))? })
+    }
+
+    fn plan(&self) -> Result<Plan, BadInput> {
+        let mut plan = Plan { jobs: self.jobs, ..Plan::new(mcpgrill_suites::catalogue()) };
+        let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).collect();
+        self.only.iter().try_for_each(|glob| ensure_match(glob, &ids))?;
+        plan.only.add(&self.only)?;
+        plan.skip.add(&self.skip)?;
+        Ok(plan)
+    }
+}
+
+fn ensure_match(glob: &str, ids: &[&str]) -> Result<(), BadInput> {
+    let globs = Globs::try_from(vec![glob.to_owned()])?;
+    if ids.iter().any(|id| globs.matches(id)) {
+        return Ok(());
+    }
+    let areas: Vec<_> = ids.iter().filter_map(|id| id.split_once('/')).map(|(area, _)| format!("{area}/*")).collect();
+    let advice = match text::nearest(glob, ids.iter().copied().chain(areas.iter().map(String::as_str))) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "`mcpgrill list` shows them all".to_owned(),
+    };
+    Err(BadInput(format!("--only `{glob}` matches no check; {advice}")))
+}
+
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} {wide_msg}");
+    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+fn show(bar: &ProgressBar, step: Progress) {
+    match step {
+        Progress::Revision { revision, checks } => {
+            bar.set_prefix(revision.as_str());
+            bar.set_length(checks as u64);
+            bar.set_position(0);
+        }
+        Progress::Finished(id) => {
+            bar.set_message(id);
+            bar.inc(1);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! How a run ended, and why.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use mcpgrill_core::report::{CheckResult, Report, Status};
+
+use crate::finding::{Finding, Gap};
+use crate::words::{count, some_of};
+
+const NAMED_CHECKS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Passed,
+    Failed,
+    CannotTest,
+    Interrupted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Conclusion {
+    pub ending: Ending,
+    pub headline: String,
+    /// What kept the run from testing all that it was asked to.
+    pub obstacles: Vec<String>,
+}
+
+impl Conclusion {
+    pub fn of(report: &Report) -> Self {
+        let findings = Finding::all(report);
+        let obstacles = if report.partial { Vec::new() } else { obstacles(report) };
+        let ending = if report.partial {
+            Ending::Interrupted
+        } else if findings.iter().any(|finding| finding.gates) || !report.stale.is_empty() {
+            Ending::Failed
+        } else if obstacles.is_empty() {
+            Ending::Passed
+        } else {
+            Ending::CannotTest
+        };
+        Self { ending, headline: headline(report, &findings), obstacles }
+    }
+}
+
+impl Ending {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Passed => "Passed",
+            Self::Failed => "Failed",
+            Self::CannotTest => "Could not test",
+            Self::Interrupted => "Interrupted",
+        }
+    }
+}
+
+impl fmt::Display for Conclusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.ending.word(), self.headline)?;
+        self.obstacles.iter().try_for_each(|obstacle| write!(f, "\n  {obstacle}"))
+    }
+}
+
+fn headline(report: &Report, findings: &[Finding]) -> String {
+    let failing = |is_counted: fn(&Finding) -> bool| findings.iter().filter(|finding| is_counted(finding)).count();
+    let mut passed = ids(report, |result| result.status == Status::Pass);
+    findings.iter().for_each(|finding| _ = passed.remove(finding.example().id.as_str()));
+    let parts = [
+        (failing(|finding| finding.gates), "failure"),
+        (report.stale.len(), "stale baseline item"),
+        (failing(|finding| !finding.gates && !finding.is_accepted()), "warning"),
+        (failing(|finding| finding.is_accepted()), "accepted failure"),
+    ];
+    let phrases = parts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
+    let scope = if report.filters.is_empty() { String::new() } else { format!(" (with {})", report.filters.join(" ")) };
+    phrases.chain([count(passed.len(), "check") + " passed"]).collect::<Vec<_>>().join(", ") + &scope
+}
+
+fn obstacles(report: &Report) -> Vec<String> {
+    let tested = ids(report, CheckResult::is_tested);
+    let promised = Gap::group(Gap::results(report).filter(|result| result.promised));
+    let broken = Gap::group(report.results.iter().filter(|result| result.status == Status::Error));
+    let describe = |what: &str, gap: &Gap| format!("{what} ({}): {}", some_of(&gap.ids, NAMED_CHECKS), gap.reason);
+    let mut obstacles = report.obstacles.clone();
+    obstacles.extend(promised.iter().map(|gap| describe("a promise in the target file stayed untested", gap)));
+    obstacles.extend(broken.iter().map(|gap| describe("mcpgrill itself failed", gap)));
+    if tested.is_empty() && obstacles.is_empty() {
+        obstacles.push(match Gap::group(report.results.iter()).first() {
+            Some(gap) => describe("nothing was tested", gap),
+            None => {
+                format!("nothing was tested: no selected check applies to these revisions over {}", report.transport)
+            }
+        });
+    }
+    obstacles
+}
+
+fn ids(report: &Report, is_wanted: fn(&CheckResult) -> bool) -> BTreeSet<&str> {
+    report.results.iter().filter(|result| is_wanted(result)).map(|result| result.id.as_str()).collect()
+}

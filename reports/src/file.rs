@@ -1,0 +1,46 @@
+//! Writing a file so that no reader ever sees half of it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use mcpgrill_core::BadInput;
+use tempfile::NamedTempFile;
+
+pub fn write(path: &Path, text: &str) -> Result<(), BadInput> {
+    let written = draft_for(path).and_then(|draft| match draft {
+        Some((mut draft, place)) => {
+            draft.write_all(text.as_bytes())?;
+            draft.persist(place).map(drop).map_err(|error| error.error)
+        }
+        None => fs::write(path, text),
+    });
+    written.map_err(|error| unwritable(path, &error))
+}
+
+/// Fails where [`write`] would, and leaves nothing behind.
+pub fn ensure_writable(path: &Path) -> Result<(), BadInput> {
+    draft_for(path).map(drop).map_err(|error| unwritable(path, &error))
+}
+
+/// A new file, and the place to move it to. A device or pipe has none, since it cannot be replaced.
+fn draft_for(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+    let place = match fs::metadata(path) {
+        Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+        Ok(found) if !found.is_file() => return Ok(None),
+        Ok(found) if found.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
+        Ok(_) => fs::canonicalize(path)?,
+        Err(_) if path.to_string_lossy().ends_with(std::path::is_separator) => {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        Err(_) => std::path::absolute(path)?,
+    };
+    // `create_new` gives the usual permissions, where a temporary file's would shut out everyone else.
+    let draft = tempfile::Builder::new().make_in(place.parent().unwrap_or(&place), |name| File::create_new(name))?;
+    Ok(Some((draft, place)))
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> BadInput {
+    BadInput(format!("cannot write {}: {error}", path.display()))
+}

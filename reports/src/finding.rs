@@ -1,0 +1,89 @@
+//! Results folded so that a reader meets each failure, and each thing to add, once.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcpgrill_core::report::{CheckResult, Level, Report, Status};
+
+use crate::words;
+
+/// One check's failures, over all revisions and subjects.
+pub struct Finding<'a> {
+    /// Gravest first, then newest first. Never empty.
+    results: Vec<&'a CheckResult>,
+    /// It fails the run.
+    pub gates: bool,
+}
+
+impl<'a> Finding<'a> {
+    /// Those that fail the run come first, then the gravest; accepted ones come last.
+    pub fn all(report: &'a Report) -> Vec<Self> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for failure in report.failures() {
+            groups.entry((&failure.id, failure.accepted.is_some())).or_default().push(failure);
+        }
+        let finding = |mut results: Vec<&'a CheckResult>| {
+            results.sort_by_key(|result| (!report.gates(result), result.level, Reverse(result.revision)));
+            Self { gates: results.iter().any(|result| report.gates(result)), results }
+        };
+        let mut findings: Vec<_> = groups.into_values().map(finding).collect();
+        findings.sort_by_key(|finding| (finding.is_accepted(), !finding.gates, finding.example().level));
+        findings
+    }
+
+    /// The failure that stands for the rest.
+    pub fn example(&self) -> &'a CheckResult {
+        self.results[0]
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.example().accepted.is_some()
+    }
+
+    /// One failure for each subject, beginning with the example.
+    pub fn cases(&self) -> Vec<&'a CheckResult> {
+        let mut seen = BTreeSet::new();
+        self.results.iter().copied().filter(|result| seen.insert(&result.subject)).collect()
+    }
+
+    /// The revisions in which it fails, naming the level where that differs from the example's.
+    pub fn revisions(&self) -> String {
+        let mut levels: BTreeMap<Level, Vec<_>> = BTreeMap::new();
+        let mut seen = BTreeSet::new();
+        for result in self.results.iter().filter(|result| seen.insert(result.revision)) {
+            levels.entry(result.level).or_default().push(result.revision);
+        }
+        let own = words::revisions(levels.remove(&self.example().level).unwrap_or_default());
+        levels.into_iter().fold(own, |text, (level, rest)| format!("{text}; {level} in {}", words::revisions(rest)))
+    }
+}
+
+/// Checks that were not tested for the same reason.
+pub struct Gap<'a> {
+    pub reason: &'a str,
+    pub ids: BTreeSet<&'a str>,
+}
+
+impl<'a> Gap<'a> {
+    /// Whatever no revision tested, the widest gap first.
+    pub fn all(report: &'a Report) -> Vec<Self> {
+        Self::group(Self::results(report))
+    }
+
+    pub fn results(report: &'a Report) -> impl Iterator<Item = &'a CheckResult> {
+        let tested: BTreeSet<_> = report.results.iter().filter(|result| result.is_tested()).map(|it| &it.id).collect();
+        report.results.iter().filter(move |result| result.status == Status::Untested && !tested.contains(&result.id))
+    }
+
+    /// Each check counts once, under its last reason, which is that of the newest revision.
+    pub fn group(results: impl Iterator<Item = &'a CheckResult>) -> Vec<Self> {
+        let reasons: BTreeMap<_, _> = results.map(|result| (result.id.as_str(), result.reason.as_deref())).collect();
+        let mut groups: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        reasons
+            .into_iter()
+            .for_each(|(id, reason)| _ = groups.entry(reason.unwrap_or_default()).or_default().insert(id));
+        let mut gaps: Vec<_> = groups.into_iter().map(|(reason, ids)| Self { reason, ids }).collect();
+        gaps.sort_by_key(|gap| Reverse(gap.ids.len()));
+        gaps
+    }
+}

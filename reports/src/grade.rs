@@ -1,0 +1,80 @@
+//! The verdict on each revision.
+
+use std::collections::BTreeMap;
+
+use mcpgrill_core::Revision;
+use mcpgrill_core::report::{CheckResult, Kind, Level, Report, Status};
+
+use crate::table::{Cell, Table, Tone};
+use crate::words::count;
+
+/// How many checks ended each way. One with several results counts once, by its gravest.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub untested: usize,
+    pub not_applicable: usize,
+}
+
+impl Counts {
+    pub fn of<'a>(results: impl Iterator<Item = &'a CheckResult>) -> Self {
+        let mut gravest = BTreeMap::new();
+        for result in results {
+            let status = gravest.entry(&result.id).or_insert(result.status);
+            *status = result.status.min(*status);
+        }
+        let number = |statuses: &[Status]| gravest.values().filter(|status| statuses.contains(status)).count();
+        Self {
+            passed: number(&[Status::Pass]),
+            failed: number(&[Status::Fail]),
+            untested: number(&[Status::Untested, Status::Error]),
+            not_applicable: number(&[Status::NotApplicable]),
+        }
+    }
+}
+
+/// One row for each revision. Only `check` grades revisions.
+pub fn table(report: &Report) -> Table {
+    let mut table = Table::new(["revision", "verdict", ">passed", ">failed", ">untested", ">n/a"]);
+    for &revision in report.revisions.iter().filter(|_| report.kind == Kind::Check) {
+        let counts = Counts::of(report.results.iter().filter(|result| result.revision == revision));
+        let figures = [counts.passed, counts.failed, counts.untested, counts.not_applicable].map(Cell::from);
+        table.row([revision.into(), verdict(report, revision)].into_iter().chain(figures));
+    }
+    table
+}
+
+/// It says "conforms" only where every `must` rule had its turn.
+pub fn verdict(report: &Report, revision: Revision) -> Cell {
+    let results = || report.results.iter().filter(|result| result.revision == revision);
+    let musts = Counts::of(results().filter(|result| result.level == Level::Must));
+    let unbroken = |scope: &str| Cell::new(Tone::Warn, format!("no must rule broken {scope}"));
+    if musts.failed > 0 {
+        Cell::new(Tone::Bad, format!("does not conform: {} broken", count(musts.failed, "must rule")))
+    } else if musts.passed == 0 {
+        Cell::new(Tone::Warn, "no must rule tested")
+    } else if report.partial {
+        unbroken("before the interruption")
+    } else if !report.obstacles.is_empty() || results().any(|result| result.status == Status::Error) {
+        unbroken("in an incomplete run")
+    } else if !report.filters.is_empty() {
+        unbroken("among the selected checks")
+    } else if results().any(|result| report.gates(result)) {
+        Cell::new(Tone::Warn, "conforms, but fails other checks")
+    } else {
+        Cell::new(Tone::Good, "conforms")
+    }
+}
+
+/// The target, its transport, and what the server calls itself.
+pub fn subject(report: &Report) -> String {
+    let server = report.surface.iter().flat_map(|surface| [&surface.server["name"], &surface.server["version"]]);
+    let identity = server.filter_map(|word| word.as_str()).collect::<Vec<_>>().join(" ");
+    let identity = if identity.is_empty() { identity } else { format!(" ({})", crate::words::one_line(&identity, 80)) };
+    let revisions = match report.kind {
+        Kind::Check => String::new(),
+        Kind::Fuzz | Kind::Load => format!(", {}", crate::words::revisions(report.revisions.iter().copied())),
+    };
+    format!("{}{identity} over {}{revisions}", report.target, report.transport)
+}
