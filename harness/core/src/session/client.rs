@@ -37,9 +37,11 @@ impl Client {
         if !revision.is_stateless() {
             capabilities["roots"]["listChanged"] = json!(true);
         }
-        if revision >= Revision::V2025_06_18 {
-            let has_modes = revision >= Revision::V2025_11_25;
-            capabilities["elicitation"] = if has_modes { json!({"form": {}, "url": {}}) } else { json!({}) };
+        if revision >= Revision::V2025_11_25 {
+            capabilities["sampling"] = json!({"tools": {}, "context": {}});
+            capabilities["elicitation"] = json!({"form": {}, "url": {}});
+        } else if revision >= Revision::V2025_06_18 {
+            capabilities["elicitation"] = json!({});
         }
         Self { capabilities, answer }
     }
@@ -60,15 +62,25 @@ pub fn declining(request: &Value) -> Option<Value> {
     })
 }
 
-/// Fills in forms with plain valid values. It never opens a URL.
+/// Fills in forms with plain valid values, and has the model use a tool that it is offered. It declines a URL.
 pub fn accepting(request: &Value) -> Option<Value> {
-    let form = request["params"].get("requestedSchema").and_then(sample::value_for);
-    match form {
-        Some(form) => {
-            Some(json!({"action": "accept", "content": marker::fill(&form, marker::PLACEHOLDER, "mcpgrill")}))
-        }
-        None => declining(request),
-    }
+    let form = plain_value(&request["params"]["requestedSchema"]);
+    let accepted = form.map(|form| json!({"action": "accept", "content": form}));
+    accepted.or_else(|| tool_uses(&request["params"])).or_else(|| declining(request))
+}
+
+fn plain_value(schema: &Value) -> Option<Value> {
+    let value = sample::value_for(schema).filter(Value::is_object)?;
+    Some(marker::fill(&value, marker::PLACEHOLDER, "mcpgrill"))
+}
+
+/// Two uses of the first tool, since a server may answer only one. A later turn gets none, which ends the loop.
+fn tool_uses(params: &Value) -> Option<Value> {
+    let is_first_turn = params["messages"].as_array()?.iter().all(|message| message["role"] == "user");
+    let tool = params["tools"].get(0).filter(|_| is_first_turn && params["toolChoice"]["mode"] != "none")?;
+    let input = plain_value(&tool["inputSchema"])?;
+    let uses = ["use-1", "use-2"].map(|id| json!({"type": "tool_use", "id": id, "name": tool["name"], "input": input}));
+    Some(json!({"role": "assistant", "content": uses, "model": "mcpgrill", "stopReason": "toolUse"}))
 }
 
 /// Dismisses what the user would be asked.
@@ -89,9 +101,12 @@ impl Session {
 
     fn respond(&self, request: &Value) {
         let known = ["ping", "roots/list", "sampling/createMessage", "elicitation/create"];
-        let answer = self.state().client.answer;
+        let Client { capabilities, answer } = self.state().client.clone();
+        let is_known = |method: &str| {
+            known.contains(&method) || (method.starts_with("tasks/") && capabilities.get("tasks").is_some())
+        };
         let (member, value) = match answer(request) {
-            _ if !known.iter().any(|method| request["method"] == *method) => {
+            _ if !request["method"].as_str().is_some_and(is_known) => {
                 ("error", json!({"code": -32601, "message": "Method not found"}))
             }
             Some(result) => ("result", result),

@@ -36,6 +36,9 @@ pub const KINDS: &[ProbeKind] = &[
     kind("elicits", TOOL, "a call that asks the user to fill in a form"),
     kind("elicits_url", TOOL, "a call that sends the user to a URL"),
     kind("samples", TOOL, "a call that asks the client's model"),
+    kind("task", TOOL, "a call that can run as a task and takes a second or two"),
+    kind("failing_task", TOOL, "a call that can run as a task and fails"),
+    kind("eliciting_task", TOOL, "a call that can run as a task and asks the user to fill in a form"),
     kind("outside_roots", &["tool", "canary"], "a call that reads a file outside the client's roots"),
     kind("changes_tools", TOOL, "a call that changes the list of tools"),
     kind("changes_prompts", TOOL, "a call that changes the list of prompts"),
@@ -76,6 +79,8 @@ pub struct Probe {
     pub cancellable: bool,
     /// The call's `requestState` may be redeemed only once.
     pub single_use: bool,
+    /// The call's `requestState` bears on access or business logic, so it must be protected.
+    pub trusts_state: bool,
     /// How long the server waits for the client's input, and honours a `requestState`.
     #[serde(deserialize_with = "super::optional_duration")]
     pub patience: Option<Duration>,
