@@ -4,20 +4,41 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// Failures by kind, such as `timeout`, `http-503` or `jsonrpc-32603`.
+pub type Failures = BTreeMap<String, u64>;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LoadReport {
+    /// The failed ones included.
     pub calls: u64,
     pub failed: u64,
+    /// The most that were open at once.
     pub sessions: u64,
     /// The measured time, without the warm-up.
     pub seconds: f64,
     /// Calls a second.
     pub rate: f64,
     pub latency_ms: Latency,
-    /// Failed calls by kind.
-    pub failures: BTreeMap<String, u64>,
-    /// One entry for each measured second.
+    /// Calls of the warm-up, and of the other steps of a capacity search.
+    pub unmeasured_calls: u64,
+    /// `HTTP/1.1`, `HTTP/2` or `stdio`.
+    pub protocol: String,
+    pub failures: Failures,
+    /// The first failure of each kind, of a call or a handshake.
+    pub failure_examples: BTreeMap<String, String>,
+    pub operations: Vec<Operation>,
+    pub handshakes: Handshakes,
+    /// Present for an open loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pacing: Option<Pacing>,
+    pub generator: Generator,
+    /// Present for a capacity search. The other figures are then those of its best step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<Capacity>,
+    /// What a reader needs to know to trust the figures.
+    pub notes: Vec<String>,
+    /// One entry for each measured second. The last also holds the calls that were in flight at the end.
     pub series: Vec<Second>,
 }
 
@@ -32,12 +53,96 @@ pub struct Latency {
     pub max: f64,
 }
 
+/// An HdrHistogram of microseconds, in that library's compressed form and then base64.
+pub type StoredHistogram = String;
+
+/// One entry of the workload's mix.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operation {
+    pub name: String,
+    pub calls: u64,
+    pub failed: u64,
+    /// The failed calls whose answer was malformed, off its schema, or another call's.
+    pub invalid: u64,
+    pub rate: f64,
+    pub latency_ms: Latency,
+    pub first_byte_ms: Latency,
+    /// The mean size of a successful answer.
+    pub result_bytes: f64,
+    /// A quarter of `result_bytes`.
+    pub result_tokens: f64,
+    pub latency_histogram: StoredHistogram,
+    pub first_byte_histogram: StoredHistogram,
+}
+
+/// Every attempt to open a session. Where the revision has no handshake, that is making the connection.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handshakes {
+    pub attempts: u64,
+    pub failed: u64,
+    /// How long the sessions that the run began with took to open, all together.
+    pub startup_seconds: f64,
+    /// Idle streams that the server accepted.
+    pub streams: u64,
+    /// How often each revision was agreed.
+    pub revisions: BTreeMap<String, u64>,
+    pub failures: Failures,
+    pub latency_ms: Latency,
+    pub latency_histogram: StoredHistogram,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pacing {
+    /// The highest rate asked for.
+    pub rate: f64,
+    /// From when a call was due until it was sent. Latency includes it.
+    pub send_lag_ms: Latency,
+    pub send_lag_histogram: StoredHistogram,
+}
+
+/// What mcpgrill itself used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Generator {
+    pub threads: u64,
+    pub cpu_seconds: f64,
+    /// Its threads were busy nearly all the time, so the server may hold more.
+    pub saturated: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Capacity {
+    /// The thresholds that a rate had to hold.
+    pub objective: Vec<String>,
+    /// The highest rate that held them, if any did.
+    pub rate: Option<f64>,
+    /// By rising rate.
+    pub steps: Vec<CapacityStep>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CapacityStep {
+    pub asked_rate: f64,
+    pub rate: f64,
+    pub calls: u64,
+    pub failed: u64,
+    pub latency_ms: Latency,
+    pub held: bool,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Second {
+    /// Counted from 1.
     pub second: u64,
     pub calls: u64,
     pub failed: u64,
+    pub sessions: u64,
     pub latency_ms: Latency,
     /// Present for a launched server.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,6 +153,7 @@ pub struct Second {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
+    /// 100 is one whole core.
     pub cpu_percent: f64,
     pub memory_bytes: u64,
     pub open_files: u64,
