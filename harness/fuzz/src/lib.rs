@@ -1,1 +1,5 @@
-//! The schema-driven fuzzer of mcpgrill.
+//! The fuzzer of mcpgrill: inputs from schemas, and the smallest one that breaks a server.
+
+mod checks;
+
+pub use checks::CHECKS;
