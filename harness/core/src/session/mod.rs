@@ -185,7 +185,8 @@ impl Session {
         self.state().fence
     }
 
-    pub(crate) fn set_fence(&self, method: &'static str) {
+    /// Fences with `method`, for a server that ignores the usual one.
+    pub fn set_fence(&self, method: &'static str) {
         self.state().fence = method;
     }
 

@@ -3,6 +3,7 @@
 mod exchange;
 mod log;
 mod message;
+mod retold;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 pub use exchange::{End, Exchange, Head, HttpRequest, Request};
 pub(crate) use log::Log;
 pub use message::{Frame, Message};
+pub use retold::Retold;
 
 use crate::surface::Surface;
 use crate::{Revision, Transport};
