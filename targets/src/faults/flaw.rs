@@ -16,6 +16,8 @@ use crate::settings::Settings;
 pub enum Flaw {
     /// Changes the settings before the server starts.
     Set(fn(&mut Settings)),
+    /// Rewrites in place the bytes of each read from a socket, before HTTP is parsed.
+    OnSocket(fn(&mut [u8])),
     /// Wraps the whole HTTP exchange.
     AroundHttp(fn(Request, Next) -> BoxFuture<'static, Response>),
     /// Rewrites the headers of each HTTP request.

@@ -25,6 +25,14 @@ impl Layer {
         Self(flaws)
     }
 
+    pub fn socket(&self, bytes: &mut [u8]) {
+        for flaw in self.0 {
+            if let Flaw::OnSocket(rewrite) = flaw {
+                rewrite(bytes);
+            }
+        }
+    }
+
     pub fn around_http(&self, router: Router) -> Router {
         self.0.iter().fold(router, |router, flaw| match *flaw {
             Flaw::AroundHttp(wrap) => router.layer(from_fn(wrap)),
