@@ -19,7 +19,7 @@ mod mrtr;
 mod pagination;
 mod ping;
 mod prelude;
-mod production;
+pub mod production;
 mod progress;
 mod prompts;
 mod resources;
