@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::LARGEST_MESSAGE;
@@ -12,10 +12,24 @@ use crate::peer::{Outbox, Peer};
 use crate::protocol::{self, Origin};
 use crate::server::Server;
 
+const READ_AT_ONCE: usize = 64 * 1024;
 const WRITTEN_AT_ONCE: usize = 64;
 
-#[derive(Debug, Default)]
-pub struct Settings {}
+#[derive(Debug)]
+pub struct Settings {
+    /// How much of a read completes the current message, if it does.
+    pub frame_length: fn(&[u8]) -> Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { frame_length: line_length }
+    }
+}
+
+pub fn line_length(read: &[u8]) -> Option<usize> {
+    read.iter().position(|byte| *byte == b'\n').map(|end| end + 1)
+}
 
 impl Server {
     /// Serves one client on stdin and stdout, until stdin ends.
@@ -43,13 +57,14 @@ impl Server {
 }
 
 async fn read_lines(origin: Origin) -> io::Result<()> {
-    let mut stdin = BufReader::new(tokio::io::stdin());
-    loop {
-        let mut line = Vec::new();
-        if (&mut stdin).take(LARGEST_MESSAGE as u64).read_until(b'\n', &mut line).await? == 0 {
-            break;
-        }
-        if !line.trim_ascii().is_empty() {
+    let (mut stdin, mut line) = (BufReader::with_capacity(READ_AT_ONCE, tokio::io::stdin()), Vec::new());
+    while let read @ [_, ..] = stdin.fill_buf().await? {
+        let end = (origin.server.settings.stdio.frame_length)(read);
+        let length = end.unwrap_or(read.len());
+        // A line that is too long is cut short, and so draws one parse error.
+        line.extend_from_slice(&read[..length.min(LARGEST_MESSAGE - line.len())]);
+        stdin.consume(length);
+        if let Some(line) = end.map(|_| std::mem::take(&mut line)) {
             tokio::spawn(protocol::receive(origin.clone(), line));
         }
     }

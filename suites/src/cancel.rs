@@ -1,5 +1,0 @@
-//! The `cancel/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

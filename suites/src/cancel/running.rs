@@ -1,0 +1,134 @@
+//! What becomes of a call that is cancelled while it runs.
+
+use std::time::Duration;
+
+use mcpgrill_core::marker;
+use mcpgrill_core::session::meta::PROGRESS_TOKEN;
+use mcpgrill_core::session::{Call, Pending};
+use mcpgrill_core::target::Probe;
+
+use super::{BEHAVIOUR, cancels_by_notification};
+use crate::prelude::*;
+
+pub(super) const NO_FURTHER_MESSAGES: Check = Check {
+    id: "cancel/no-further-messages",
+    title: "Nothing more is sent for a request once it is cancelled",
+    clauses: &[must(V2026_07_28, "basic/transports/stdio#cancellation")],
+    transports: STDIO,
+    sends: "The slow probe, a cancellation while it runs, and the same call again to outlast it.",
+    passes: "No progress and no response follow, other than what was already on its way.",
+    fix: "Drop whatever a handler sends after its request was cancelled, including an error that says so.",
+    run: run!(no_further_messages),
+    ..CHECK
+};
+
+async fn no_further_messages(cx: &Cx) -> Verdict {
+    cancellable(cx)?;
+    let Cancelled { reply, later, .. } = cancel_slow_call(cx).await?;
+    // An error where the same call otherwise succeeds was caused by the cancellation, so it was not yet on its way.
+    let further = later.as_ref().or(reply.message.as_ref().filter(|_| reply.is_error()));
+    let Some(message) = further else { return Ok(()) };
+    let found = message.method().unwrap_or("a response");
+    Err(Stop::fail("nothing more for the cancelled request", found).showing(&reply.exchange).showing(&message.frame))
+}
+
+pub(super) const STOPS_AND_STAYS_SILENT: Check = Check {
+    id: "cancel/stops-and-stays-silent",
+    title: "A cancelled request is left unanswered",
+    clauses: &[should(V2024_11_05, BEHAVIOUR)],
+    needs: &[Need::Passed(NO_FURTHER_MESSAGES.id)],
+    sends: "The slow probe, a cancellation while it runs, and the same call again to outlast it.",
+    passes: "No response. The call's usual result passes too, unless the probe says `cancellable = true`.",
+    fix: "Stop the handler and send nothing for it, not even an error that says it was cancelled.",
+    run: run!(stops_and_stays_silent),
+    ..CHECK
+};
+
+async fn stops_and_stays_silent(cx: &Cx) -> Verdict {
+    cancels_by_notification(cx)?;
+    let Cancelled { reply, .. } = cancel_slow_call(cx).await?;
+    let could_not_be_stopped = reply.is_success() && !cx.probe("slow")?.cancellable;
+    reply.expect(reply.message.is_none() || could_not_be_stopped, "no response to a cancelled request")
+}
+
+pub(super) const DISCONNECT_CANCELS: Check = Check {
+    id: "cancel/disconnect-cancels",
+    title: "Closing a request's stream cancels it",
+    clauses: &[must(V2026_07_28, "basic/transports/streamable-http#cancellation")],
+    transports: HTTP,
+    sends: "The slow probe, whose connection it drops, then the same call to its end, then the `finished` probe.",
+    passes: "Only the second call is among those that finished.",
+    fix: "Tie the handler's cancellation signal to the HTTP connection.",
+    run: run!(disconnect_cancels),
+    ..CHECK
+};
+
+async fn disconnect_cancels(cx: &Cx) -> Verdict {
+    let finished = cx.probe("finished")?;
+    cancellable(cx)?;
+    let Cancelled { reply, markers: [dropped, completed], .. } = cancel_slow_call(cx).await?;
+    let record = cx.session().call_tool(finished).await;
+    record.precondition()?;
+    if !record.mentions(&completed) {
+        return Err(Stop::untested("probes.finished does not show the {unique} marker of a slow call that finished"));
+    }
+    ensure(!record.mentions(&dropped), "the call stops", "it ran to its end").showing(&reply.exchange).showing(&record)
+}
+
+fn cancellable(cx: &Cx) -> Result<&Probe, Stop> {
+    let hint = "if the slow call can be stopped, say so: probes.slow.cancellable = true";
+    Some(cx.probe("slow")?).filter(|probe| probe.cancellable).ok_or_else(|| Stop::untested(hint))
+}
+
+/// A cancelled call, after the time that it would have taken.
+#[derive(Clone)]
+struct Cancelled {
+    reply: Reply,
+    /// The first message for it that came too late to have been on its way.
+    later: Option<Message>,
+    /// Its marker, and that of the call which was left to finish.
+    markers: [String; 2],
+}
+
+async fn cancel_slow_call(cx: &Cx) -> Result<Cancelled, Stop> {
+    let (session, probe) = (cx.session(), cx.probe("slow")?);
+    let scene = async {
+        let markers = [marker::new(), marker::new()];
+        let [first, second] =
+            markers.each_ref().map(|marker| session.request("tools/call", probe.params_marked(marker)));
+        let call = start(session, first).await?;
+        call.cancel().await;
+        session.fence().await;
+        if call.reply_within(Duration::ZERO).await.is_success() {
+            return Err(too_quick());
+        }
+        let outlasting = second.send();
+        session.settle().await;
+        let mark = session.mark();
+        outlasting.reply().await.precondition()?;
+        session.settle().await;
+        let later = session.message_after(mark, Duration::ZERO, |message| concerns(message, &call)).await;
+        Ok(Cancelled { reply: call.reply_within(Duration::ZERO).await, later, markers })
+    };
+    cx.once("cancelled slow call", scene).await
+}
+
+/// Sends a slow call, and returns once the server is at work on it.
+pub(crate) async fn start(session: &Session, call: Call) -> Result<Pending, Stop> {
+    let call = call.with_progress().send();
+    session.message_after(call.exchange.seq, session.target().limits.grace, |message| concerns(message, &call)).await;
+    session.fence().await;
+    match call.reply_within(Duration::ZERO).await {
+        reply if reply.is_silent() => Ok(call),
+        reply => Err(reply.precondition().err().unwrap_or_else(too_quick)),
+    }
+}
+
+fn concerns(message: &Message, call: &Pending) -> bool {
+    let token = &call.exchange.json["params"]["_meta"][PROGRESS_TOKEN];
+    (message.is_response() && message["id"] == *call.id()) || message["params"][PROGRESS_TOKEN] == *token
+}
+
+fn too_quick() -> Stop {
+    Stop::untested("probes.slow ended before the server read another message: name a call that takes longer")
+}

@@ -1,5 +1,0 @@
-//! The `lifecycle/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];
