@@ -136,7 +136,7 @@ impl Process {
     }
 
     /// `problem`, followed by the last lines of stderr.
-    pub(crate) fn explain(&self, problem: &str) -> String {
+    pub fn explain(&self, problem: &str) -> String {
         match self.last_words() {
             words if words.is_empty() => problem.to_owned(),
             words => format!("{problem}; its last output:\n  {}", words.replace('\n', "\n  ")),

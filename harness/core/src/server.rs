@@ -44,6 +44,12 @@ impl Server {
         Self::launch(Arc::clone(&self.target), Arc::clone(&self.fixtures), self.transport).await
     }
 
+    /// The same target as reached at another URL. Nothing is launched, and nothing is sent yet.
+    pub fn at(&self, url: url::Url) -> Result<Self, CannotTest> {
+        let (target, fixtures) = (Arc::clone(&self.target), Arc::clone(&self.fixtures));
+        Ok(Self { target, fixtures, transport: self.transport, endpoint: Some(Endpoint::new(url)?), launched: None })
+    }
+
     pub async fn stop(&self) {
         if let Some(process) = self.process() {
             process.stop().await;
@@ -132,7 +138,8 @@ impl Server {
         true
     }
 
-    pub(crate) fn launch_on_stdio(&self) -> Result<(Process, ChildStdin, ChildStdout), CannotTest> {
+    /// A new process of a stdio target, and its pipes.
+    pub fn launch_on_stdio(&self) -> Result<(Process, ChildStdin, ChildStdout), CannotTest> {
         Process::launch(&self.target, &self.fixtures.placeholders())
     }
 

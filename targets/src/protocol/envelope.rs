@@ -23,9 +23,21 @@ pub struct Origin {
 
 /// Handles one line or body, and sends whatever it draws.
 pub async fn receive(origin: Origin, bytes: Vec<u8>) {
-    let Some(bytes) = origin.server.layer.input(bytes) else { return };
-    let reply = match serde_json::from_slice(&bytes) {
-        Err(_) => Some(rpc::refusal(Error::new(PARSE_ERROR, "Parse error"))),
+    if let Some(parsed) = parse(&origin.server, bytes) {
+        dispatch(origin, parsed).await;
+    }
+}
+
+/// A line or body as JSON, or the error that it draws. `None` if a fault dropped it.
+pub fn parse(server: &Server, bytes: Vec<u8>) -> Option<Result<Value, Error>> {
+    let bytes = server.layer.input(bytes)?;
+    Some(serde_json::from_slice(&bytes).map_err(|_| Error::new(PARSE_ERROR, "Parse error")))
+}
+
+/// Handles what [`parse`] gave, and sends whatever it draws.
+pub async fn dispatch(origin: Origin, parsed: Result<Value, Error>) {
+    let reply = match parsed {
+        Err(error) => Some(rpc::refusal(error)),
         Ok(Value::Array(batch)) => receive_batch(&origin, batch).await,
         Ok(message) => receive_one(&origin, message).await,
     };

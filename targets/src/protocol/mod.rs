@@ -11,7 +11,7 @@ pub mod stateless;
 pub mod subscriptions;
 pub mod tasks;
 
-pub use envelope::{Origin, handle, receive};
+pub use envelope::{Origin, dispatch, handle, parse, receive};
 pub use routes::serve;
 
 pub const HANDSHAKE_REVISIONS: &[&str] = &["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
