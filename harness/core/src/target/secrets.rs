@@ -5,6 +5,20 @@ use url::Url;
 use super::{PORT, Target};
 
 const SECRET_WORDS: &[&str] = &["auth", "cookie", "credential", "key", "pass", "pwd", "secret", "sig", "token"];
+const CREDENTIAL_ENDINGS: &[&str] = &[
+    "accesskey",
+    "accesstoken",
+    "apikey",
+    "apitoken",
+    "authtoken",
+    "bearertoken",
+    "passwd",
+    "password",
+    "privatekey",
+    "refreshtoken",
+    "secret",
+    "secretkey",
+];
 const PLAIN_HEADERS: &[&str] = &["accept", "content-type", "host", "origin", "user-agent"];
 /// A value this long is hidden whatever its name; shorter ones are mostly words such as `warn`.
 const SECRET_LENGTH: usize = 8;
@@ -13,6 +27,23 @@ const SECRET_LENGTH: usize = 8;
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// Whether a name says outright that its value is a credential, where [`names_a_secret`] only suspects so.
+fn names_a_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+impl Target {
+    /// The values in `env` and `headers` that are surely credentials, and those that `policy.secrets` names.
+    pub fn known_secrets(&self) -> Vec<String> {
+        let is_credential = |(name, value): &(&String, &String)| {
+            names_a_credential(name) && value.len() >= SECRET_LENGTH && !value.contains('{')
+        };
+        let given = self.env.iter().chain(&self.headers).filter(is_credential).map(|(_, value)| value);
+        given.chain(&self.policy.secrets).filter(|secret| !secret.is_empty()).cloned().collect()
+    }
 }
 
 pub(super) fn register(target: &Target) {
@@ -32,6 +63,7 @@ pub(super) fn register(target: &Target) {
     }
     target.env.iter().for_each(|(name, value)| hide(name, value));
     target.auth.secrets().for_each(|secret| target.scrubber.secret(secret));
+    target.policy.secrets.iter().for_each(|secret| target.scrubber.secret(secret));
     if let Some(url) = target.url.as_ref().and_then(|url| Url::parse(&url.replace(PORT, "1")).ok()) {
         hide("password", url.password().unwrap_or(url.username()));
         url.query_pairs().for_each(|(name, value)| hide(&name, &value));
