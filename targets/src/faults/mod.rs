@@ -13,8 +13,10 @@ mod elicitation;
 mod errors;
 mod fuzz;
 mod headers;
+mod hostile;
 mod http;
 mod jsonrpc;
+mod large;
 mod lifecycle;
 mod load;
 mod logging;
@@ -80,6 +82,8 @@ const AREAS: &[Area] = &[
     tasks::AREA,
     fuzz::AREA,
     load::AREA,
+    hostile::AREA,
+    large::AREA,
 ];
 
 /// The faults of one area of the specification, and the profiles that they need.
