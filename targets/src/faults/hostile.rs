@@ -22,6 +22,7 @@ const NOTICE: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_chan
 const DRIP: Duration = Duration::from_secs(1);
 const STDIO: &[&str] = &["stdio"];
 const HTTP: &[&str] = &["http"];
+const SSE: &[&str] = &["sse"];
 
 const FAULTS: &[Fault] = &[
     Fault::new("hostile/silent", &[OnOutgoing(|message| *message = Value::Null)]),
@@ -57,7 +58,7 @@ const FAULTS: &[Fault] = &[
     Fault::new("hostile/catastrophic-pattern", &[OnResult("tools/list", |page| publish(page, catastrophic()))]),
     Fault::new("hostile/remote-ref", &[OnResult("tools/list", |page| publish(page, json!({"$ref": elsewhere()})))]),
     Fault::new("hostile/redirect", &[AroundHttp(|r, n| Box::pin(on_call(r, n, redirect)))]).only(HTTP),
-    Fault::new("hostile/foreign-endpoint", &[AroundHttp(|_, _| Box::pin(async { foreign_endpoint() }))]).only(&["sse"]),
+    Fault::new("hostile/foreign-endpoint", &[AroundHttp(|_, _| Box::pin(async { foreign_endpoint() }))]).only(SSE),
     Fault::new("hostile/foreign-metadata", &[AroundHttp(|r, n| Box::pin(foreign_metadata(r, n)))]).only(HTTP),
 ];
 
