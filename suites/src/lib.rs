@@ -1,5 +1,6 @@
 //! The checks of mcpgrill: a module for each area of the specification, and the message schemas.
 
+mod asking;
 mod batch;
 mod caching;
 mod cancel;

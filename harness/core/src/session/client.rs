@@ -99,7 +99,8 @@ impl Session {
         self.state().client.answer = answer;
     }
 
-    fn respond(&self, request: &Value) {
+    /// Answers one of the server's requests. Each is offered here as it arrives, so this is for one that was held back.
+    pub fn respond(&self, request: &Value) {
         let known = ["ping", "roots/list", "sampling/createMessage", "elicitation/create"];
         let Client { capabilities, answer } = self.state().client.clone();
         let is_known = |method: &str| {
@@ -128,12 +129,17 @@ pub(super) async fn serve(session: Weak<Shared>, mut requests: mpsc::Receiver<Me
 }
 
 impl Call {
-    /// The retry that gives what an `input_required` reply asks for. `None` if the client leaves any unanswered.
-    pub fn with_input_for(&self, reply: &Reply) -> Option<Self> {
+    /// As [`Self::answering`], with the session's own answers.
+    pub(super) fn with_input_for(&self, reply: &Reply) -> Option<Self> {
+        let answer = self.session.state().client.answer;
+        self.answering(reply, answer)
+    }
+
+    /// The retry that gives what an `input_required` reply asks for. `None` if `answer` leaves any unanswered.
+    pub fn answering(&self, reply: &Reply, answer: Answerer) -> Option<Self> {
         if !reply.needs_input() || !self.json["params"].is_object() {
             return None;
         }
-        let answer = self.session.state().client.answer;
         let asked = reply.result()["inputRequests"].as_object().into_iter().flatten();
         let responses: Map<_, _> = asked.map(|(key, ask)| Some((key.clone(), answer(ask)?))).collect::<Option<_>>()?;
         Some(self.again().edit(|message| {

@@ -1,5 +1,0 @@
-//! The `elicitation/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];
