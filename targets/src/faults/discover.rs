@@ -1,5 +1,14 @@
 //! Faults for the `discover/` checks.
 
 use super::prelude::*;
+use crate::protocol::STATELESS;
 
-pub(super) const AREA: Area = Area { faults: &[], profiles: &[] };
+pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
+
+const FAULTS: &[Fault] = &[
+    Fault::new("discover/implemented", &[OnResult("server/discover", |result| remove(result, "supportedVersions"))]),
+    Fault::new(
+        "discover/versions-truthful",
+        &[OnResult("server/discover", |result| result["supportedVersions"] = json!([STATELESS, "2027-01-01"]))],
+    ),
+];

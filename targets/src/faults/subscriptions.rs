@@ -1,5 +1,73 @@
 //! Faults for the `subscriptions/` checks.
 
 use super::prelude::*;
+use crate::protocol::meta::SUBSCRIPTION_ID;
+use crate::protocol::subscriptions::ACKNOWLEDGED;
 
-pub(super) const AREA: Area = Area { faults: &[], profiles: &[] };
+pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
+
+const LISTEN: &str = "subscriptions/listen";
+const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+const FAULTS: &[Fault] = &[
+    Fault::new("subscriptions/listen-served", &[Instead(LISTEN, |_| Some(Err(Error::method_not_found())))]),
+    Fault::new(
+        "subscriptions/ack-first",
+        &[Before(LISTEN, |call| {
+            if call.params()["notifications"]["toolsListChanged"] == true {
+                call.notify(TOOLS_CHANGED, json!({"_meta": {SUBSCRIPTION_ID: call.id()}}));
+            }
+        })],
+    )
+    .only(&["stdio", "http"]),
+    Fault::new(
+        "subscriptions/ack-is-subset",
+        &[OnSent(ACKNOWLEDGED, |sent| sent["params"]["notifications"]["promptsListChanged"] = json!(true))],
+    ),
+    Fault::new(
+        "subscriptions/tagged-with-id",
+        &[OnSent(ACKNOWLEDGED, |sent| {
+            let tag = &mut sent["params"]["_meta"][SUBSCRIPTION_ID];
+            if tag.is_number() {
+                *tag = json!(tag.to_string());
+            }
+        })],
+    )
+    .only(&["stdio", "http"]),
+    Fault::new(
+        "subscriptions/tagged-with-id:absent",
+        &[OnSent(ACKNOWLEDGED, |sent| remove(&mut sent["params"], "_meta"))],
+    )
+    .only(&["stdio", "http"]),
+    Fault::new(
+        "subscriptions/only-requested-kinds",
+        &[OnSent(TOOLS_CHANGED, |sent| {
+            if sent["params"]["_meta"][SUBSCRIPTION_ID].is_string() {
+                sent["method"] = json!("notifications/prompts/list_changed");
+            }
+        })],
+    )
+    .only(&["stdio", "http"]),
+    Fault::new(
+        "subscriptions/no-request-scoped-traffic",
+        &[OnResponse(LISTEN, |call, _| {
+            let params = json!({"level": "info", "data": "subscription ends", "_meta": {SUBSCRIPTION_ID: call.id()}});
+            call.notify("notifications/message", params);
+        })],
+    )
+    .only(&["stdio", "http"]),
+    Fault::new("subscriptions/graceful-result", &[OnResponse(LISTEN, |_, response| *response = Value::Null)])
+        .only(&["stdio", "http"]),
+    Fault::new(
+        "subscriptions/result-tagged",
+        &[OnResult(LISTEN, |result| remove(&mut result["_meta"], SUBSCRIPTION_ID))],
+    ),
+    Fault::new(
+        "subscriptions/teardown-cancel",
+        &[
+            OnSent("notifications/cancelled", |sent| *sent = Value::Null),
+            OnResponse(LISTEN, |call, response| *response = call.response(Err(Error::internal("Subscription closed")))),
+        ],
+    )
+    .also(&["subscriptions/graceful-result"]),
+];

@@ -8,8 +8,9 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::meta;
 use crate::call::Call;
-use crate::rpc::{Answer, Error};
+use crate::rpc::{Answer, Error, notification};
 
+pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 pub const UPDATED: &str = "notifications/resources/updated";
 /// Each key of a listen filter, the notification that it asks for, and the capability that offers it.
 const KINDS: &[(&str, &str, &str)] = &[
@@ -52,8 +53,11 @@ pub async fn listen(call: &Call) -> Answer {
     let tag = json!({meta::SUBSCRIPTION_ID: call.id()});
 
     let mut changes = call.server.changes.subscribe();
-    call.notify("notifications/subscriptions/acknowledged", json!({"notifications": granted, "_meta": tag}));
-    while let Some(mut change) = next(&mut changes).await {
+    call.notify(ACKNOWLEDGED, json!({"notifications": granted, "_meta": tag}));
+    // A subscription to nothing is ended at once.
+    while !granted.is_empty()
+        && let Some(mut change) = next(&mut changes).await
+    {
         let kind = KINDS.iter().find(|(_, method, _)| change["method"] == *method);
         let is_wanted = match kind.and_then(|(key, ..)| granted.get(*key)) {
             Some(Value::Array(uris)) => uris.contains(&change["params"]["uri"]),
@@ -64,6 +68,8 @@ pub async fn listen(call: &Call) -> Answer {
             call.outbox.send(change);
         }
     }
+    // Where the subscription has no stream of its own to close, a cancellation says that it is over.
+    call.peer.push(notification("notifications/cancelled", json!({"requestId": call.id(), "_meta": tag})));
     Ok(json!({"_meta": tag}))
 }
 

@@ -2,15 +2,19 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
 use http::{StatusCode, Uri, header};
-use tokio::net::TcpSocket;
+use tokio::io::{AsyncRead, Join, ReadBuf};
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{TcpListener, TcpSocket};
 
 use super::{LARGEST_MESSAGE, http as streamable, sse};
 use crate::production;
@@ -31,7 +35,7 @@ impl Server {
         let guarded = production::protect(endpoints, &self, address).layer(from_fn(refuse_foreign_origin));
         let app = self.layer.around_http(guarded).layer(DefaultBodyLimit::max(LARGEST_MESSAGE));
         on_ready(address);
-        axum::serve(listener.tap_io(|connection| drop(connection.set_nodelay(true))), app).await
+        axum::serve(Connections(listener, self), app).await
     }
 }
 
@@ -41,5 +45,36 @@ async fn refuse_foreign_origin(request: Request, next: Next) -> Response {
     match request.headers().get(header::ORIGIN) {
         Some(origin) if !Uri::try_from(origin.as_bytes()).is_ok_and(is_local) => StatusCode::FORBIDDEN.into_response(),
         _ => next.run(request).await,
+    }
+}
+
+/// Connections whose input passes through the server's layer.
+struct Connections(TcpListener, Arc<Server>);
+
+struct Input(OwnedReadHalf, Arc<Server>);
+
+impl Listener for Connections {
+    type Io = Join<Input, OwnedWriteHalf>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        let (connection, address) = Listener::accept(&mut self.0).await;
+        // Without it the connection still works, only more slowly.
+        let _ = connection.set_nodelay(true);
+        let (input, output) = connection.into_split();
+        (tokio::io::join(Input(input, Arc::clone(&self.1)), output), address)
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}
+
+impl AsyncRead for Input {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        let start = buffer.filled().len();
+        let outcome = Pin::new(&mut self.0).poll_read(context, buffer);
+        self.1.layer.socket(&mut buffer.filled_mut()[start..]);
+        outcome
     }
 }

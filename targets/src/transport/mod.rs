@@ -1,6 +1,6 @@
 //! The three transports.
 
-mod events;
+pub mod events;
 pub mod http;
 mod listener;
 mod mirrored;

@@ -123,7 +123,9 @@ impl Pending {
 
     /// Polls a stream that the server closed before its response, if it gave an event id to resume from.
     async fn resume(&self, stream: &Exchange, deadline: Instant) -> Option<Arc<Exchange>> {
-        let may_resume = self.answer_owed && !self.session.revision().is_stateless() && !stream.is_refused();
+        let was_stream = !stream.is_refused() && stream.head().is_some_and(Head::is_event_stream);
+        let is_resumable = self.session.transport() == Transport::Http && !self.session.revision().is_stateless();
+        let may_resume = self.answer_owed && was_stream && is_resumable;
         if !may_resume || !matches!(stream.end(), Some(End::Finished | End::Broken(_))) {
             return None;
         }

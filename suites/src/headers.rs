@@ -1,5 +1,0 @@
-//! The `headers/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

@@ -1,5 +1,0 @@
-//! The `http/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

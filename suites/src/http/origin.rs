@@ -1,0 +1,89 @@
+//! `Origin`, by which a server tells that a web page is calling it.
+
+use http::Method;
+use mcpgrill_core::session::Call;
+
+use super::streams::soon;
+use crate::prelude::*;
+use crate::stateless::plain_request;
+
+const SOURCE: &str = "basic/transports/streamable-http#security-endpoint";
+const FOREIGN: &str = "http://mcpgrill.invalid";
+/// These get past a test of how the origin begins.
+const LOOKALIKES: [&str; 2] = ["http://localhost.mcpgrill.invalid", "http://127.0.0.1.mcpgrill.invalid"];
+
+pub(super) const VALIDATED: Check = Check {
+    id: "http/origin-validated",
+    title: "A request from a foreign Origin is refused",
+    clauses: &[must(V2024_11_05, SOURCE), must(V2025_03_26, SOURCE)],
+    transports: HTTP_OR_SSE,
+    sends: "POSTs and a GET whose Origin is a foreign site, some of them named like localhost.",
+    passes: "Any HTTP error status. Service fails only on loopback, since a public server may allow every origin.",
+    fix: "Compare Origin, where present, with a list of whole origins; SDKs call this DNS rebinding protection.",
+    run: run!(validated),
+    ..CHECK
+};
+
+async fn validated(cx: &Cx) -> Verdict {
+    for reply in from_foreign_origins(cx).await? {
+        match reply.status() {
+            Some(400..) if !reply.is_throttled() => {}
+            Some(status @ 200..300) if cx.server().endpoint().is_some_and(|endpoint| endpoint.is_loopback()) => {
+                return Err(reply.fail_finding("an HTTP error status", format!("HTTP {status}")));
+            }
+            Some(200..300) => {
+                return Err(Stop::untested("a public server may allow every origin: test it on 127.0.0.1"));
+            }
+            _ => return Err(Stop::untested(format!("a request with a foreign Origin drew {reply}"))),
+        }
+    }
+    Ok(())
+}
+
+pub(super) const FORBIDDEN: Check = Check {
+    id: "http/origin-403",
+    title: "The refusal of a foreign Origin has status 403",
+    clauses: &[must(V2025_11_25, SOURCE)],
+    transports: HTTP,
+    sends: "POSTs whose Origin is a foreign site, and which are otherwise sound.",
+    passes: "HTTP 403, with any body.",
+    fix: "Answer 403 where the Origin test fails.",
+    run: run!(forbidden),
+    ..CHECK
+};
+
+async fn forbidden(cx: &Cx) -> Verdict {
+    let mut refusals = from_foreign_origins(cx).await?;
+    refusals.retain(|reply| reply.exchange.uses(&Method::POST) && reply.status() >= Some(400));
+    if refusals.is_empty() {
+        return Err(Stop::untested("the server refused no foreign Origin"));
+    }
+    refusals.iter().try_for_each(|reply| reply.expect_status(403))
+}
+
+async fn from_foreign_origins(cx: &Cx) -> Result<Vec<Reply>, Stop> {
+    let from = |origin: &str, call: Call| call.header("origin", origin).broken();
+    let scene = async {
+        let (session, mut replies) = (cx.fresh_session().await?, Vec::new());
+        for origin in [FOREIGN].into_iter().chain(LOOKALIKES) {
+            replies.push(from(origin, plain_request(cx, &session)).await);
+        }
+        if cx.revision.is_stateless() {
+            return Ok(replies);
+        }
+        let get = from(FOREIGN, session.http(Method::GET)).send();
+        if soon(&session, |_| get.exchange.head().is_some()).await {
+            replies.push(get.head().await);
+        }
+        get.disconnect();
+        if cx.transport == Transport::Http {
+            let newcomer = cx.connect(&cx.options()).await?;
+            let greeting = from(FOREIGN, newcomer.initialize(cx.revision.as_str())).await;
+            // Taking up the session id, if one was given, lets the session be ended.
+            let _ = newcomer.adopt(greeting.clone());
+            replies.insert(0, greeting);
+        }
+        Ok(replies)
+    };
+    cx.once("foreign origins", scene).await
+}

@@ -1,5 +1,0 @@
-//! The `stateless/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

@@ -1,5 +1,0 @@
-//! The `subscriptions/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

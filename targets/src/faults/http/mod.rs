@@ -1,0 +1,205 @@
+//! Faults for the `http/` checks.
+
+pub(super) mod editing;
+mod streams;
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Redirect};
+use http::{Method, StatusCode, header};
+
+use super::prelude::*;
+use crate::protocol::{STATELESS, meta};
+use crate::settings::Settings;
+use crate::transport::http::{LAST_EVENT_ID, SESSION_ID};
+use editing::{edit_events, set, swap_status, text, with_response};
+
+pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
+
+const PROFILES: &[Profile] = &[
+    Profile {
+        name: "streaming",
+        about: "Answers every request with an event stream",
+        apply: |settings| settings.http.always_streams = true,
+        target: "",
+    },
+    Profile {
+        name: "polling",
+        about: "Closes a POST's stream after its first event, so that a client of 2025-11-25 polls for the rest",
+        apply: |settings| settings.http.polls = true,
+        target: "",
+    },
+    Profile {
+        name: "sessionless",
+        about: "Keeps no HTTP sessions, and so offers neither tasks nor change notifications",
+        apply: drop_sessions,
+        target: "probes.slow.cancellable = false",
+    },
+];
+
+fn drop_sessions(settings: &mut Settings) {
+    settings.http.is_sessionless = true;
+    settings.tasks.offered = false;
+    for feature in ["tools", "resources", "prompts"] {
+        settings.capabilities.get_mut(feature).and_then(Value::as_object_mut).map(serde_json::Map::clear);
+    }
+}
+
+const FAULTS: &[Fault] = &[
+    Fault::new("http/origin-validated", &[OnHeaders(|headers| drop(headers.remove(header::ORIGIN)))]),
+    Fault::new(
+        "http/origin-validated:prefix",
+        &[OnHeaders(|headers| {
+            if text(headers, "origin").starts_with("http://localhost") {
+                headers.remove(header::ORIGIN);
+            }
+        })],
+    )
+    .only(&["http", "2025-06-18"]),
+    Fault::new(
+        "http/origin-403",
+        &[OnHttpResponse(|response| swap_status(response, StatusCode::FORBIDDEN, StatusCode::BAD_REQUEST))],
+    ),
+    Fault::new(
+        "http/single-endpoint",
+        &[AroundHttp(|request, next| {
+            let is_elsewhere = |request: &Request, message: &Value| {
+                let is_stateless = text(request.headers(), "mcp-protocol-version") == STATELESS;
+                is_fresh_get(request, message) || (is_stateless && is_notification(request, message))
+            };
+            with_response(request, next, is_elsewhere, |response| {
+                if response.status().is_success() {
+                    *response = Redirect::temporary("/elsewhere").into_response();
+                }
+            })
+        })],
+    ),
+    Fault::new(
+        "http/request-content-type",
+        &[OnHttpResponse(|response| {
+            if text(response.headers(), "content-type") == "application/json" {
+                set(response.headers_mut(), "content-type", "text/plain");
+            }
+        })],
+    ),
+    Fault::new(
+        "http/json-body-is-one-response",
+        &[OnResponse("prompts/list", |_, response| *response = json!([response]))],
+    ),
+    Fault::new(
+        "http/notification-202",
+        &[AroundHttp(|request, next| {
+            with_response(request, next, is_notification, |response| *response.body_mut() = "Accepted".into())
+        })],
+    ),
+    Fault::new(
+        "http/client-response-202",
+        &[AroundHttp(|request, next| {
+            let is_response = |_: &Request, message: &Value| message.get("result").is_some();
+            with_response(request, next, is_response, |response| {
+                swap_status(response, StatusCode::ACCEPTED, StatusCode::OK);
+            })
+        })],
+    ),
+    Fault::new(
+        "http/get-stream-or-405",
+        &[AroundHttp(|request, next| {
+            with_response(request, next, is_fresh_get, |response| *response = StatusCode::NOT_FOUND.into_response())
+        })],
+    ),
+    Fault::new(
+        "http/get-stream-no-responses",
+        &[OnResponse("prompts/list", |call, sent| call.peer.push(sent.clone()))],
+    )
+    .also(&["jsonrpc/no-stray-response"]),
+    Fault::new("http/get-stream-unrelated", &[Around(|call| streams::progress_on_get_stream(call, false))]),
+    Fault::new("http/no-broadcast", &[Around(|call| streams::progress_on_get_stream(call, true))])
+        .also(&["http/get-stream-unrelated"]),
+    Fault::new(
+        "http/stream-delivers-response",
+        &[AroundHttp(|request, next| streams::cut_short(request, next, "id: lost\nretry: 10\ndata:\n\n"))],
+    ),
+    Fault::new("http/stream-not-closed-early", &[AroundHttp(|request, next| streams::cut_short(request, next, ":\n"))])
+        .also(&["http/stream-delivers-response"]),
+    Fault::new(
+        "http/early-close-needs-event-id",
+        &[AroundHttp(|request, next| streams::cut_short(request, next, ":\n"))],
+    )
+    .under(&["polling"])
+    .also(&["http/stream-delivers-response"]),
+    Fault::new(
+        "http/retry-before-close",
+        &[OnHttpResponse(|response| edit_events(response, |event| event.replace("retry: ", ": ")))],
+    )
+    .under(&["polling"]),
+    Fault::new(
+        "http/priming-event",
+        &[OnHttpResponse(|response| {
+            edit_events(response, |event| if event.ends_with("data:\n\n") { ":\n" } else { event }.to_owned());
+        })],
+    ),
+    Fault::new("http/stream-ends-after-response", &[AroundHttp(streams::hold_open)]),
+    Fault::new("http/stream-messages-related", &[Before("tools/call", streams::report_on_previous_call)])
+        .only(&["2025-11-25"]),
+    Fault::new(
+        "http/stream-messages-related:change",
+        &[Before("prompts/list", |call| call.notify("notifications/prompts/list_changed", json!({})))],
+    )
+    .only(&[STATELESS]),
+    Fault::new(
+        "http/disconnect-is-not-cancel",
+        &[Before("initialize", streams::remember_peer), AroundHttp(streams::cancel_on_disconnect)],
+    ),
+    Fault::new("http/event-ids-unique", &[OnHttpResponse(|response| edit_events(response, streams::count_per_stream))]),
+    Fault::new(
+        "http/replay-same-stream-only",
+        &[OnResponse("tools/call", streams::remember_response), AroundHttp(streams::replay_whole_session)],
+    ),
+    Fault::new(
+        "http/no-proxy-buffering",
+        &[OnHttpResponse(|response| drop(response.headers_mut().remove("x-accel-buffering")))],
+    ),
+    Fault::new(
+        "http/legacy-verbs-405",
+        &[OnHttpResponse(|response| swap_status(response, StatusCode::METHOD_NOT_ALLOWED, StatusCode::BAD_REQUEST))],
+    )
+    .under(&["stateless-only"]),
+    Fault::new(
+        "http/session-header-ignored",
+        &[AroundHttp(|request, next| {
+            let has_id = |request: &Request, _: &Value| request.headers().contains_key(SESSION_ID);
+            with_response(request, next, has_id, |response| *response = StatusCode::NOT_FOUND.into_response())
+        })],
+    )
+    .under(&["stateless-only"]),
+    Fault::new(
+        "http/last-event-id-ignored",
+        &[AroundHttp(|request, next| {
+            let resumes = |request: &Request, _: &Value| request.headers().contains_key(LAST_EVENT_ID);
+            with_response(request, next, resumes, |response| *response = StatusCode::BAD_REQUEST.into_response())
+        })],
+    )
+    .under(&["stateless-only"]),
+    Fault::new(
+        "http/unknown-method-404",
+        &[OnHttpResponse(|response| swap_status(response, StatusCode::NOT_FOUND, StatusCode::OK))],
+    ),
+    Fault::new(
+        "http/missing-meta-400",
+        &[AroundHttp(|request, next| {
+            let lacks_capabilities = |_: &Request, message: &Value| {
+                let fields = &message["params"]["_meta"];
+                fields[meta::PROTOCOL_VERSION].is_string() && fields[meta::CLIENT_CAPABILITIES].is_null()
+            };
+            with_response(request, next, lacks_capabilities, |response| *response.status_mut() = StatusCode::OK)
+        })],
+    ),
+];
+
+fn is_fresh_get(request: &Request, _: &Value) -> bool {
+    let headers = request.headers();
+    request.method() == Method::GET && headers.contains_key(SESSION_ID) && !headers.contains_key(LAST_EVENT_ID)
+}
+
+fn is_notification(_: &Request, message: &Value) -> bool {
+    message["method"].is_string() && message.get("id").is_none()
+}
