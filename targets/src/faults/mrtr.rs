@@ -1,5 +1,148 @@
-//! Faults for the `mrtr/` checks.
+//! Faults for the checks of multi round-trip requests, and of the capabilities that they need.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::middleware::Next;
+use axum::response::Response;
+use http::StatusCode;
 
 use super::prelude::*;
+use super::roots::presume;
+use crate::protocol::asking::state::{Claims, fingerprint};
+use crate::server::lock;
 
-pub(super) const AREA: Area = Area { faults: &[], profiles: &[] };
+pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
+
+const FAULTS: &[Fault] = &[
+    Fault::new(
+        "mrtr/allowed-methods-only",
+        &[OnResult("resources/templates/list", |result| {
+            (result["resultType"], result["requestState"]) = (json!("input_required"), json!("later"));
+            ["ttlMs", "cacheScope"].into_iter().for_each(|hint| remove(result, hint));
+        })],
+    ),
+    Fault::new(
+        "mrtr/has-requests-or-state",
+        &[OnResult("tools/call", |result| {
+            if result["inputRequests"].get("payment").is_some() {
+                ["inputRequests", "requestState"].into_iter().for_each(|member| remove(result, member));
+            }
+        })],
+    ),
+    Fault::new(
+        "mrtr/request-kinds",
+        &[OnResult("tools/call", |result| {
+            if let Some(requests) = result.get_mut("inputRequests") {
+                requests["alive"] = json!({"method": "ping"});
+            }
+        })],
+    ),
+    Fault::new("mrtr/keys-unique", &[OnOutput(repeat_a_key)]),
+    Fault::new("mrtr/declared-capabilities-only", &[Before("tools/call", presume_sampling)]),
+    Fault::new(
+        "stateless/missing-capability-error",
+        &[OnError("tools/call", |error| {
+            if error["code"] == MISSING_CAPABILITY {
+                *error = json!({"code": INVALID_PARAMS, "message": "The client cannot do that"});
+            }
+        })],
+    ),
+    Fault::new("http/missing-capability-400", &[AroundHttp(|request, next| Box::pin(refuse_with_200(request, next)))]),
+    Fault::new("mrtr/tampered-state-rejected", &[Before("tools/call", |call| reissue(call, |_, _| {}))]),
+    Fault::new(
+        "mrtr/state-bound-to-principal",
+        &[Before("tools/call", |call| overlook(call, |claims, call| claims.subject.clone_from(&call.caller.subject)))],
+    )
+    .under(&["authorized"]),
+    Fault::new(
+        "mrtr/state-bound-to-request",
+        &[Before("tools/call", |call| overlook(call, |claims, call| claims.call = fingerprint(call)))],
+    ),
+    Fault::new(
+        "mrtr/state-expires",
+        &[Before("tools/call", |call| overlook(call, |claims, _| claims.expires_ms = i64::MAX))],
+    )
+    .under(&["impatient"]),
+    Fault::new(
+        "mrtr/single-use-enforced",
+        &[Before("tools/call", |call| overlook(call, |claims, _| claims.nonce = rand::random()))],
+    ),
+    Fault::new("mrtr/retry-not-assumed", &[Instead("tools/call", hold_until_retried)]),
+    Fault::new(
+        "mrtr/responses-validated",
+        &[Before("tools/call", |call| {
+            if call.params()["inputResponses"].is_string() {
+                let guess = json!({"action": "accept", "content": {"country": "home"}});
+                call.message["params"]["inputResponses"] = json!({"destination": guess});
+            }
+        })],
+    ),
+    Fault::new(
+        "mrtr/extra-responses-ignored",
+        &[Instead("tools/call", |call| refuse_answers(call, |count| count > 1))],
+    ),
+    Fault::new(
+        "mrtr/missing-responses-reasked",
+        &[Instead("tools/call", |call| refuse_answers(call, |count| count == 0))],
+    ),
+];
+
+fn presume_sampling(call: &mut Call) {
+    if call.client_capabilities().get("sampling").is_none() {
+        presume(call, "sampling", json!({}));
+    }
+}
+
+fn repeat_a_key(bytes: &mut Vec<u8>) {
+    let (once, twice) = (r#"{"roots":{"method""#, r#"{"roots":{"method":"roots/list"},"roots":{"method""#);
+    *bytes = String::from_utf8_lossy(bytes).replace(once, twice).into_bytes();
+}
+
+async fn refuse_with_200(request: Request, next: Next) -> Response {
+    let response = next.run(request).await;
+    if response.status() != StatusCode::BAD_REQUEST {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    if serde_json::from_slice::<Value>(&body).is_ok_and(|refusal| refusal["error"]["code"] == MISSING_CAPABILITY) {
+        head.status = StatusCode::OK;
+    }
+    Response::from_parts(head, Body::from(body))
+}
+
+/// Signs whatever the request's state says, after `change`, without verifying it.
+fn reissue(call: &mut Call, change: fn(&mut Claims, &Call)) {
+    if let Some(mut claims) = call.params()["requestState"].as_str().and_then(Claims::unverified) {
+        change(&mut claims, call);
+        call.message["params"]["requestState"] = json!(call.server.settings.asking.notary.sign(&claims));
+    }
+}
+
+/// Makes one claim of a genuine state fit the request, as if the server did not look at it.
+fn overlook(call: &mut Call, change: fn(&mut Claims, &Call)) {
+    let notary = &call.server.settings.asking.notary;
+    if call.params()["requestState"].as_str().and_then(|state| notary.verify(state)).is_some() {
+        reissue(call, change);
+    }
+}
+
+/// Keeps a lock on each estimate from its question to its retry.
+fn hold_until_retried(call: &Call) -> Option<Answer> {
+    static HELD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let asks = call.calls("estimate_delivery") && call.client_capabilities().get("elicitation").is_some();
+    if call.params().get("requestState").is_some() {
+        lock(&HELD).remove(&fingerprint(call));
+    } else if asks && !lock(&HELD).insert(fingerprint(call)) {
+        return Some(Err(Error::internal("This estimate is waiting for its answer")));
+    }
+    None
+}
+
+fn refuse_answers(call: &Call, is_wrong: fn(usize) -> bool) -> Option<Answer> {
+    let count = call.params()["inputResponses"].as_object()?.len();
+    is_wrong(count).then(|| Err(Error::invalid_params("inputResponses must hold exactly one answer")))
+}

@@ -1,5 +1,192 @@
 //! Faults for the `tasks/` checks.
 
-use super::prelude::*;
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
-pub(super) const AREA: Area = Area { faults: &[], profiles: &[] };
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::middleware::Next;
+use axum::response::Response;
+use http::HeaderValue;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+
+use super::prelude::*;
+use crate::peer::Outbox;
+use crate::protocol::asking::{ELICITATION, SAMPLING};
+use crate::protocol::tasks::{RELATED_TASK, Task, named};
+use crate::server::lock;
+
+pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
+
+const FAULTS: &[Fault] = &[
+    Fault::new(
+        "tasks/capability-declared",
+        &[OnResult("initialize", |result| remove(&mut result["capabilities"], "tasks"))],
+    ),
+    Fault::new(
+        "tasks/ignored-when-undeclared",
+        &[Instead("tools/list", |call| call.params().get("task").map(|_| Err(Error::invalid_params("No tasks here"))))],
+    ),
+    Fault::new("tasks/client-capability-respected", &[OnSent(SAMPLING, |ask| ask["params"]["task"] = json!({}))])
+        .also(&["tasks/server-cancels-by-method"]),
+    Fault::new("tasks/server-cancels-by-method", &[OnSent("tasks/cancel", cancel_by_notice)])
+        .under(&["impatient"])
+        .also(&["cancel/own-requests-only"]),
+    Fault::new("tasks/forbidden-tool-error", &[OnError("tools/call", |error| recode(error, "does not run as a task"))]),
+    Fault::new("tasks/required-tool-error", &[OnError("tools/call", |error| recode(error, "runs only as a task"))]),
+    Fault::new("tasks/unknown-id-error", &[OnError("tasks/result", |error| recode(error, "not found"))]),
+    Fault::new("tasks/list-bad-cursor", &[OnError("tasks/list", |error| recode(error, ""))]),
+    Fault::new("tasks/list-complete", &[OnResult("tasks/list", |page| page["tasks"] = json!([]))]),
+    Fault::new(
+        "tasks/id-parameter-wins",
+        &[Before("tasks/get", |call| {
+            if let Some(id) = call.meta(RELATED_TASK).get("taskId").cloned() {
+                call.message["params"]["taskId"] = id;
+            }
+        })],
+    ),
+    Fault::new("tasks/cancel-sets-status", &[OnResult("tasks/cancel", |task| task["status"] = json!("working"))]),
+    Fault::new(
+        "tasks/cancel-sets-status:overwritten",
+        &[OnResult("tasks/get", |task| show_as(task, "cancelled", "completed"))],
+    ),
+    Fault::new("tasks/cancel-terminal-error", &[OnError("tasks/cancel", |error| recode(error, "ended already"))]),
+    Fault::new("tasks/get-not-streamed", &[AroundHttp(|request, next| Box::pin(stream_polls(request, next)))]),
+    Fault::new(
+        "tasks/isolated-by-caller",
+        &[Before("tasks/get", |call| {
+            if let Some(task) = call.server.tasks.all().iter().find(|task| call.params()["taskId"] == task.id) {
+                call.caller = Arc::clone(&task.caller);
+            }
+        })],
+    )
+    .under(&["authorized"]),
+    Fault::new("tasks/ids-unguessable", &[OnResult("tools/call", |result| announce(result, "taskId", next_in_line))]),
+    Fault::new(
+        "tasks/no-list-when-anonymous",
+        &[OnResponse("tasks/list", |call, response| {
+            if let Some(page) = response.get_mut("result") {
+                *page =
+                    json!({"tasks": call.server.tasks.all().iter().map(|task| task.describe()).collect::<Vec<_>>()});
+            }
+        })],
+    ),
+    Fault::new(
+        "tasks/create-result",
+        &[OnResult("tools/call", |result| announce(result, "pollInterval", || json!("soon")))],
+    ),
+    Fault::new("tasks/create-is-prompt", &[Around(|call| Box::pin(await_the_work(call)))]),
+    Fault::new(
+        "tasks/ids-unique-strings",
+        &[OnResult("tools/call", |result| announce(result, "taskId", || json!("one")))],
+    ),
+    Fault::new(
+        "tasks/ids-unique-strings:number",
+        &[OnResult("tools/call", |result| announce(result, "taskId", || json!(7)))],
+    ),
+    Fault::new(
+        "tasks/starts-working",
+        &[OnResult("tools/call", |result| announce(result, "status", || json!("completed")))],
+    ),
+    Fault::new("tasks/terminal-is-final", &[OnResult("tasks/get", fail_once_completed)]),
+    Fault::new("tasks/timestamps-and-ttl", &[OnResult("tasks/get", |task| task["createdAt"] = json!(1_764_066_600))]),
+    Fault::new(
+        "tasks/input-required-status",
+        &[OnResult("tasks/get", |task| show_as(task, "input_required", "working"))],
+    ),
+    Fault::new(
+        "tasks/progress-token-kept",
+        &[OnSent("notifications/progress", |notice| {
+            if let Some(id) = notice["params"]["_meta"][RELATED_TASK].get("taskId").cloned() {
+                notice["params"]["progressToken"] = id;
+            }
+        })],
+    )
+    .also(&["progress/*"]),
+    Fault::new(
+        "tasks/result-blocks",
+        &[Instead("tasks/result", |call| {
+            named(call).ok().filter(|task| is_working(task)).map(|_| Err(Error::internal("The result is not ready")))
+        })],
+    ),
+    Fault::new("tasks/result-is-original", &[OnResult("tasks/result", |result| remove(result, "content"))]),
+    Fault::new("tasks/failure-reported", &[OnResult("tasks/get", |task| show_as(task, "failed", "completed"))]),
+    Fault::new("tasks/related-task-meta", &[OnResult("tasks/result", |result| remove(result, "_meta"))]),
+    Fault::new(
+        "tasks/related-task-meta:question",
+        &[OnSent(ELICITATION, |ask| remove(&mut ask["params"]["_meta"], RELATED_TASK))],
+    ),
+    Fault::new(
+        "tasks/no-redundant-meta",
+        &[OnResult("tasks/get", |task| task["_meta"][RELATED_TASK] = json!({"taskId": task["taskId"]}))],
+    ),
+];
+
+/// Makes the error whose message holds `words` an internal one.
+fn recode(error: &mut Value, words: &str) {
+    if error["message"].as_str().is_some_and(|message| message.contains(words)) {
+        error["code"] = json!(INTERNAL_ERROR);
+    }
+}
+
+/// Sets a member of the task that `result` announces, if it announces one.
+fn announce(result: &mut Value, member: &str, value: fn() -> Value) {
+    if let Some(task) = result.get_mut("task") {
+        task[member] = value();
+    }
+}
+
+fn show_as(task: &mut Value, real: &str, shown: &str) {
+    if task["status"] == real {
+        task["status"] = json!(shown);
+    }
+}
+
+fn is_working(task: &Task) -> bool {
+    task.describe()["status"] == "working"
+}
+
+fn next_in_line() -> Value {
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    json!(format!("task-{:08}", MADE.fetch_add(1, Ordering::Relaxed)))
+}
+
+fn fail_once_completed(task: &mut Value) {
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if task["status"] == "completed" && !lock(&SHOWN).insert(task["taskId"].to_string()) {
+        task["status"] = json!("failed");
+    }
+}
+
+/// The request that made the task came two before, with `tasks/result` between them.
+fn cancel_by_notice(request: &mut Value) {
+    let made_by = request["id"].as_u64().unwrap_or_default().saturating_sub(2);
+    *request = rpc::notification("notifications/cancelled", json!({"requestId": made_by}));
+}
+
+async fn await_the_work(call: &Call) -> Option<Value> {
+    let response = handle(call).await?;
+    let id = &response["result"]["task"]["taskId"];
+    if let Some(task) = call.server.tasks.all().iter().find(|task| call.calls("audit_order") && *id == task.id) {
+        task.result(&Outbox::new().0).await.ok();
+    }
+    Some(response)
+}
+
+async fn stream_polls(request: Request, next: Next) -> Response {
+    let response = next.run(request).await;
+    if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "application/json") {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let Some(poll) = serde_json::from_slice::<Value>(&body).ok().filter(|json| json["result"]["taskId"].is_string())
+    else {
+        return Response::from_parts(head, Body::from(body));
+    };
+    head.headers.remove(CONTENT_LENGTH);
+    head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+    let event_id = rand::random::<u64>();
+    Response::from_parts(head, Body::from(format!("id: {event_id}-0\ndata:\n\nid: {event_id}-1\ndata: {poll}\n\n")))
+}

@@ -51,7 +51,7 @@ impl Notary {
         format!("{payload}.{}", BASE64.encode(hmac::sign(&self.key, payload.as_bytes())))
     }
 
-    fn verify(&self, state: &str) -> Option<Claims> {
+    pub fn verify(&self, state: &str) -> Option<Claims> {
         let (payload, signature) = state.split_once('.')?;
         hmac::verify(&self.key, payload.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
         Claims::unverified(state)

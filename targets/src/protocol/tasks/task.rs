@@ -128,7 +128,7 @@ impl Task {
     }
 
     /// Waits for the end, and meanwhile passes the task's questions to `outbox`.
-    pub(super) async fn result(&self, outbox: &Outbox) -> Answer {
+    pub async fn result(&self, outbox: &Outbox) -> Answer {
         let mut changes = self.state.subscribe();
         loop {
             if let Some(answer) = changes.borrow_and_update().answer.clone() {

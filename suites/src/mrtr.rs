@@ -1,5 +1,0 @@
-//! The `mrtr/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

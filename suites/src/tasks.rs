@@ -1,5 +1,0 @@
-//! The `tasks/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];
