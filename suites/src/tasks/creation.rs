@@ -51,7 +51,7 @@ async fn create_is_prompt(cx: &Cx) -> Verdict {
 
 fn waited_for_work(task: &Task, early: &Reply) -> Result<bool, Stop> {
     match has_ended(early.precondition()?) {
-        true if task.creation_time() < PROMPT => Err(Stop::untested(TOO_QUICK)),
+        true if task.time_to(&task.creation) < PROMPT => Err(Stop::untested(TOO_QUICK)),
         has_ended => Ok(has_ended),
     }
 }

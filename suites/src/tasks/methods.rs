@@ -131,8 +131,9 @@ async fn cancel_sets_status(cx: &Cx) -> Verdict {
     }
     is_cancelled(&cancel)?;
     stays_so(next)?;
-    // The same call, begun at about the same time, shows when the work would have ended.
-    if followed(cx).await.is_ok() {
+    // The same call, left to run, shows when the work would have ended.
+    if let Ok(twin) = followed(cx).await {
+        tokio::time::sleep_until((task.creation.exchange.at + twin.task.time_to(&twin.result)).into()).await;
         cx.session().settle().await;
     }
     stays_so(ask("tasks/get").await)

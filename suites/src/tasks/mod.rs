@@ -11,6 +11,8 @@ mod status;
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[
+    // First, so that its wait overlaps that for the task which is followed.
+    methods::CANCEL_SETS_STATUS,
     negotiation::CAPABILITY_DECLARED,
     negotiation::IGNORED_WHEN_UNDECLARED,
     negotiation::CLIENT_CAPABILITY_RESPECTED,
@@ -21,7 +23,6 @@ pub(crate) const CHECKS: &[Check] = &[
     methods::LIST_BAD_CURSOR,
     methods::LIST_COMPLETE,
     methods::ID_PARAMETER_WINS,
-    methods::CANCEL_SETS_STATUS,
     methods::CANCEL_TERMINAL_ERROR,
     methods::GET_NOT_STREAMED,
     access::ISOLATED_BY_CALLER,

@@ -74,10 +74,10 @@ impl Task {
         holder["_meta"][meta::RELATED_TASK]["taskId"] == self.id
     }
 
-    /// How long the server took to announce it.
-    pub fn creation_time(&self) -> Duration {
-        let announced = self.creation.message.as_ref().map_or_else(Instant::now, |message| message.frame.at);
-        announced.saturating_duration_since(self.creation.exchange.at)
+    /// How long after the call `reply` came.
+    pub fn time_to(&self, reply: &Reply) -> Duration {
+        let came = reply.message.as_ref().map_or_else(Instant::now, |message| message.frame.at);
+        came.saturating_duration_since(self.creation.exchange.at)
     }
 }
 
@@ -93,7 +93,6 @@ pub(super) fn task_support<'a>(cx: &'a Cx, probe: &Probe) -> &'a str {
 /// `probes.task`, or else a call derived from a harmless tool, whose `taskSupport` is one of `supports`.
 pub(super) fn task_call(cx: &Cx, supports: &[&str]) -> Result<Probe, Stop> {
     let harmless = cx.surface().tools.iter().filter(|tool| tool.is_harmless() && cx.target().may_call(tool));
-    // A tool that takes tasks by choice is often one that waits, or asks the user.
     let mut tools: Vec<_> =
         harmless.filter(|tool| supports.iter().any(|s| tool["execution"]["taskSupport"] == *s)).collect();
     tools.sort_by_key(|tool| (!tool.runs_only_as_task(), tool.seems_slow()));
@@ -108,13 +107,22 @@ pub(super) fn any_task_call(cx: &Cx) -> Result<Call, Stop> {
     Ok(cx.session().call_tool(&task_call(cx, &["required", "optional"])?))
 }
 
-/// The answer to the request that makes the task which is followed.
+/// The answer to the first call as a task, and the task's course if it made one.
+async fn first_task(cx: &Cx) -> Result<(Reply, Result<Followed, Stop>), Stop> {
+    let play = async {
+        let creation = as_task(any_task_call(cx)?.with_progress()).await;
+        let followed = async { Task::announced_by(creation.clone())?.follow(cx.session()).await }.await;
+        Ok((creation, followed))
+    };
+    cx.once("first task", play).await
+}
+
 pub(super) async fn creation(cx: &Cx) -> Result<Reply, Stop> {
-    cx.once("task creation", async { Ok(as_task(any_task_call(cx)?.with_progress()).await) }).await
+    Ok(first_task(cx).await?.0)
 }
 
 pub(super) async fn followed(cx: &Cx) -> Result<Followed, Stop> {
-    cx.once("followed task", async { Task::announced_by(creation(cx).await?)?.follow(cx.session()).await }).await
+    first_task(cx).await?.1
 }
 
 /// Makes the traffic, and leaves the verdict to a monitor.
