@@ -1,8 +1,10 @@
 //! Keeps secrets out of every output, and values that vary between runs out of reports.
 
 use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::{marker, text};
@@ -12,18 +14,29 @@ pub const REDACTED: &str = "{secret}";
 const SHORTEST: usize = 4;
 /// How far past the cut a secret that straddles it may reach.
 const LONGEST: usize = 16 * 1024;
+/// How [`text::clip`] marks a cut.
+const CUT: char = '…';
+const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Replacements that hold for one target. Clones share them.
 #[derive(Debug, Clone, Default)]
 pub struct Scrubber(Arc<Mutex<BTreeMap<String, String>>>);
 
 impl Scrubber {
-    /// Hides `secret`, also as it looks inside a JSON string or a URL.
+    /// Hides `secret`, also as it looks in a URL, in a JSON string, and in JSON that is itself in a string.
     pub fn secret(&self, secret: &str) {
-        let quoted = Value::from(secret).to_string();
-        let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        for spelling in [secret, &quoted[1..quoted.len() - 1], &in_url] {
-            self.stand_in(spelling, REDACTED);
+        if secret.len() < SHORTEST {
+            return;
+        }
+        let in_form = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let in_url = utf8_percent_encode(secret, ESCAPED_IN_URLS).to_string();
+        let quoted = in_json(secret);
+        // Python escapes what is not ASCII, Go what means something in HTML, and PHP the slash.
+        let dialects =
+            [escaped(&quoted, |c| !c.is_ascii()), escaped(&quoted, |c| "<>&".contains(c)), quoted.replace('/', "\\/")];
+        for spelling in [secret.to_owned(), in_form, in_url, quoted].into_iter().chain(dialects) {
+            self.stand_in(&in_json(&spelling), REDACTED);
+            self.stand_in(&spelling, REDACTED);
         }
     }
 
@@ -39,7 +52,8 @@ impl Scrubber {
         let mut present: Vec<_> = replacements.iter().filter(|(value, _)| text.contains(*value)).collect();
         // Longest first, so that a value which holds another is replaced whole.
         present.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
-        marker::hide(&present.iter().fold(text.to_owned(), |text, (value, stand_in)| text.replace(*value, stand_in)))
+        let text = present.iter().fold(text.to_owned(), |text, (value, stand_in)| text.replace(*value, stand_in));
+        marker::hide(&text.split_inclusive(CUT).map(|piece| without_stump(piece, &replacements)).collect::<String>())
     }
 
     /// The start of `bytes` as text. It is scrubbed before it is cut, so no half of a secret is left.
@@ -49,19 +63,73 @@ impl Scrubber {
     }
 
     pub fn json(&self, value: &mut Value) {
-        marker::rewrite_strings(value, &|text| self.text(text));
+        match value {
+            Value::String(text) => *text = self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(members) => {
+                members.values_mut().for_each(|member| self.json(member));
+                *members = std::mem::take(members).into_iter().map(|(key, member)| (self.text(&key), member)).collect();
+            }
+            _ => {}
+        }
     }
+}
+
+/// A check may cut what it quotes, and so leave the start of a value before the mark.
+fn without_stump(piece: &str, replacements: &BTreeMap<String, String>) -> String {
+    let Some(kept) = piece.strip_suffix(CUT) else { return piece.to_owned() };
+    let stump = |start: usize| {
+        let (before, end) = kept.split_at_checked(start)?;
+        let (value, stand_in) = replacements.range::<str, _>((Included(end), Unbounded)).next()?;
+        value.starts_with(end).then(|| format!("{before}{stand_in}{CUT}"))
+    };
+    let starts = kept.len().saturating_sub(LONGEST)..(kept.len() + 1).saturating_sub(SHORTEST);
+    starts.into_iter().find_map(stump).unwrap_or_else(|| piece.to_owned())
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// `text` with some characters as JSON's `\u` escapes.
+fn escaped(text: &str, is_escaped: fn(char) -> bool) -> String {
+    let escape = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    text.chars().map(|c| if is_escaped(c) { escape(c) } else { c.to_string() }).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
-    #[test]
-    fn a_secret_is_hidden_in_every_spelling_and_across_the_cut() {
+    fn hiding(secret: &str) -> Scrubber {
         let scrubber = Scrubber::default();
-        scrubber.secret("p\"ss word");
-        assert_eq!(scrubber.text(r#"p"ss word p\"ss word p%22ss+word"#), "{secret} {secret} {secret}");
-        assert_eq!(scrubber.excerpt(b"key p\"ss word", 9), "key {secr…");
+        scrubber.secret(secret);
+        scrubber
+    }
+
+    #[test]
+    fn a_secret_is_hidden_in_every_spelling() {
+        let scrubber = hiding("p\"ß w/&d");
+        let in_json = [r#"p\"ß w/&d"#, r#"p\\\"ß w/&d"#, r#"p\"\u00df w/&d"#, r#"p\"ß w\/&d"#, r#"p\"ß w/\u0026d"#];
+        for spelling in in_json.into_iter().chain(["p\"ß w/&d", "p%22%C3%9F+w%2F%26d", "p%22%C3%9F%20w%2F%26d"]) {
+            assert_eq!(scrubber.text(&format!("<{spelling}>")), "<{secret}>");
+        }
+    }
+
+    #[test]
+    fn no_half_of_a_secret_is_left_by_a_cut() {
+        let scrubber = hiding("hunter2hunter2");
+        assert_eq!(scrubber.excerpt(b"key hunter2hunter2", 9), "key {secr…");
+        assert_eq!(scrubber.text("got \"hunter2hu…\" and so on…"), "got \"{secret}…\" and so on…");
+    }
+
+    #[test]
+    fn keys_are_scrubbed_too() {
+        let mut value = json!({"hunter22": ["a hunter22"]});
+        hiding("hunter22").json(&mut value);
+        assert_eq!(value, json!({"{secret}": ["a {secret}"]}));
     }
 }

@@ -8,6 +8,7 @@ use url::Position;
 use crate::report::{Direction, Step};
 use crate::scrub::{REDACTED, Scrubber};
 use crate::session::Reply;
+use crate::session::headers::SESSION_ID;
 use crate::transcript::{Exchange, Frame, Message};
 
 const SHOWN_BYTES: usize = 1500;
@@ -70,6 +71,10 @@ impl Evidence {
             step(Direction::Sent, head, Some(&sent.bytes))
         });
         let head = self.sent.as_ref().and_then(|sent| sent.head());
+        // Some servers hand out a session id with every refusal too.
+        if let Some(id) = head.as_ref().and_then(|head| head.headers.get(SESSION_ID)) {
+            scrubber.stand_in(&String::from_utf8_lossy(id.as_bytes()), "{session}");
+        }
         let head = head.map(|head| format!("HTTP {}{}", head.status, header_lines(&head.headers, RECEIVED_HEADERS)));
         let body = self.received.as_ref().map(|frame| &frame.bytes[..]);
         let received = (head.is_some() || body.is_some()).then(|| step(Direction::Received, head, body));

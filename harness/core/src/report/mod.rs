@@ -11,6 +11,7 @@ use serde_json::Value;
 
 pub use result::{CheckResult, Direction, Level, Setting, Status, Step};
 
+use crate::scrub::Scrubber;
 use crate::surface::Surface;
 use crate::target::Target;
 use crate::{Revision, Transport};
@@ -22,9 +23,15 @@ pub struct Report {
     pub format: u32,
     pub kind: Kind,
     pub target: String,
+    /// The file that names the target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub transport: Transport,
     /// The revisions that were graded, oldest first.
     pub revisions: Vec<Revision>,
+    /// The revisions that were asked for, if any were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pinned: Vec<Revision>,
     /// The run was interrupted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
@@ -80,8 +87,10 @@ impl Report {
             format: FORMAT,
             kind,
             target: target.label(),
+            file: target.file().map(str::to_owned),
             transport,
             revisions: Vec::new(),
+            pinned: target.revisions.clone(),
             partial: false,
             obstacles: Vec::new(),
             filters: Vec::new(),
@@ -95,18 +104,14 @@ impl Report {
         }
     }
 
-    /// Sorts the report, takes secrets out of what the server listed, and notes how long the run took.
+    /// Sorts the report, takes secrets out of what the server said, and notes how long the run took.
     pub fn finish(&mut self, target: &Target) {
         self.revisions.sort();
         self.results.sort_by(|a, b| a.key().cmp(&b.key()));
-        self.obstacles.iter_mut().for_each(|obstacle| *obstacle = target.scrubber.text(obstacle));
-        if let Some(Surface { server, capabilities, instructions, tools, prompts, resources, resource_templates }) =
-            &mut self.surface
-        {
-            let lists =
-                tools.iter_mut().map(|tool| &mut tool.0).chain(prompts).chain(resources).chain(resource_templates);
-            lists.chain([server, capabilities, instructions]).for_each(|value| target.scrubber.json(value));
-        }
+        let scrubber = &target.scrubber;
+        self.surface.iter_mut().for_each(|surface| settle(surface, scrubber));
+        let quotes = self.load.iter_mut().flat_map(|load| load.failure_examples.values_mut().chain(&mut load.notes));
+        self.obstacles.iter_mut().chain(quotes).for_each(|text| *text = scrubber.text(text));
         let elapsed = self.run.started.parse().map(|started| jiff::Timestamp::now().duration_since(started));
         self.run.seconds = elapsed.map_or(0.0, |elapsed| elapsed.as_millis() as f64 / 1000.0);
     }
@@ -123,6 +128,19 @@ impl Report {
     /// Whether no `must` rule of `revision` failed.
     pub fn conforms_to(&self, revision: Revision) -> bool {
         !self.failures().any(|result| result.revision == revision && result.level == Level::Must)
+    }
+}
+
+/// Scrubs what a server listed, and sorts it, since its order may vary.
+fn settle(surface: &mut Surface, scrubber: &Scrubber) {
+    let Surface { server, capabilities, instructions, tools, prompts, resources, resource_templates } = surface;
+    let lists = [prompts, resources, resource_templates];
+    [server, capabilities, instructions].into_iter().for_each(|value| scrubber.json(value));
+    tools.iter_mut().for_each(|tool| scrubber.json(&mut tool.0));
+    tools.sort_by(|a, b| a.name().cmp(b.name()));
+    for list in lists {
+        list.iter_mut().for_each(|item| scrubber.json(item));
+        list.sort_by_cached_key(|item| ["uri", "uriTemplate", "name"].map(|key| item[key].as_str().map(str::to_owned)));
     }
 }
 

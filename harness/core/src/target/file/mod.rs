@@ -1,8 +1,14 @@
 //! Reading a target file.
 
+mod variables;
+
 use std::path::Path;
 
+pub(super) use variables::{Variables, name_for};
+
 use super::Target;
+
+use crate::scrub::Scrubber;
 use crate::{BadInput, text};
 
 impl Target {
@@ -14,17 +20,23 @@ impl Target {
         Ok(target)
     }
 
+    /// The target file or client configuration that it came from.
+    pub(crate) fn file(&self) -> Option<&str> {
+        match &self.invocation[..] {
+            [flag, file, ..] if flag == "--target" || flag == "--client-config" => Some(file),
+            _ => None,
+        }
+    }
+
     /// Parses a target file's text. `origin` names it in errors.
     pub fn from_toml(source: &str, origin: &str) -> Result<Self, BadInput> {
         let located = |error| BadInput::in_toml(&error, source, origin);
         // Only the text knows lines, so it is checked before variables are filled in.
         toml::from_str::<Self>(source).map_err(located)?;
         let mut document: toml::Value = toml::from_str(source).map_err(located)?;
-        expand(&mut document).map_err(|name| {
-            let line = text::line_of(source, source.find(&format!("${{{name}}}")).unwrap_or(0));
-            BadInput(format!("{origin}:{line}: the environment variable {name} is not set"))
-        })?;
-        document.try_into().map_err(located)
+        let variables = Variables { source, origin, scrubber: Scrubber::default() };
+        expand(&mut document, &variables)?;
+        Ok(Self { scrubber: variables.scrubber, ..document.try_into().map_err(located)? })
     }
 }
 
@@ -36,33 +48,18 @@ impl BadInput {
     }
 }
 
-/// Fills each `${NAME}` from the environment. The error is the name that is not set.
-fn expand(value: &mut toml::Value) -> Result<(), String> {
+fn expand(value: &mut toml::Value, variables: &Variables) -> Result<(), BadInput> {
     match value {
-        toml::Value::String(text) => *text = expand_text(text)?,
-        toml::Value::Array(items) => items.iter_mut().try_for_each(expand)?,
-        toml::Value::Table(table) => table.iter_mut().try_for_each(|(_, value)| expand(value))?,
+        toml::Value::String(text) => *text = variables.fill(text, |variable| variables.plain(variable))?,
+        toml::Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, variables))?,
+        toml::Value::Table(table) => table.iter_mut().try_for_each(|(_, value)| expand(value, variables))?,
         _ => {}
     }
     Ok(())
 }
 
-fn expand_text(text: &str) -> Result<String, String> {
-    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let mut pieces = text.split("${");
-    let mut expanded = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}') {
-            Some((name, rest)) if is_name(name) => expanded.extend([&std::env::var(name).map_err(|_| name)?, rest]),
-            // Shell syntax such as `${PORT:-80}` is the command's own.
-            _ => expanded.extend(["${", piece]),
-        }
-    }
-    Ok(expanded)
-}
-
 /// Adds the likely fix to the parser's message.
-fn advise(message: &str) -> String {
+pub(super) fn advise(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     if message.starts_with("unknown field")
         && let Some(key) = quoted.next()
@@ -73,8 +70,14 @@ fn advise(message: &str) -> String {
             None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
         };
     }
+    // The misplaced string may be a secret.
+    if let Some((_, expected)) = message.rsplit_once(", expected ")
+        && message.starts_with("invalid type: string")
+    {
+        return format!("expected {expected}, but found a string");
+    }
     if message.contains("escape") || message.contains("unicode") {
-        return format!("{message} (write a Windows path in 'single quotes')");
+        return format!("{message} (in a Windows path, write / or double each backslash)");
     }
     message.to_owned()
 }
@@ -92,7 +95,8 @@ mod tests {
         assert_eq!(error("name = 'a'\ncomand = ['x']"), "t.toml:2: unknown key `comand`; did you mean `command`?");
         assert_eq!(error("\n\nurl = '${GRILL_UNSET}'"), "t.toml:3: the environment variable GRILL_UNSET is not set");
         assert!(error("[probes]\nslwo = { tool = 'a' }").contains("did you mean `slow`?"));
-        assert!(error(r#"cwd = "C:\Users\x""#).contains("single quotes"));
+        assert!(error(r#"cwd = "C:\Users\x""#).contains("Windows path"));
+        assert_eq!(error("headers = 'X-Key: hunter22'"), "t.toml:1: expected a map, but found a string");
     }
 
     #[test]
