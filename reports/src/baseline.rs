@@ -42,6 +42,8 @@ struct File {
 struct Entry {
     id: String,
     /// Any, if left out.
+    target: Option<String>,
+    /// Any, if left out.
     transport: Option<Transport>,
     /// Any, if left out.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -60,7 +62,7 @@ impl Baseline {
         Self::parse(&text::read_file(path)?, &path.display().to_string())
     }
 
-    fn parse(source: &str, origin: &str) -> Result<Self, BadInput> {
+    pub(crate) fn parse(source: &str, origin: &str) -> Result<Self, BadInput> {
         #[derive(Deserialize)]
         struct Head {
             format: Option<u32>,
@@ -74,8 +76,9 @@ impl Baseline {
 
     /// Marks the failures that it accepts, and notes what it accepts in vain.
     pub fn apply(&self, report: &mut Report) {
+        let own: Vec<_> = self.0.iter().filter(|item| item.is_for(report)).collect();
         let mut stale: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for item in self.0.iter().filter(|item| item.is_stale(report)) {
+        for item in own.iter().filter(|item| item.is_stale(report)) {
             stale.entry(words::named(&item.entry.id, item.subject.as_deref())).or_default().extend(item.revision);
         }
         let describe = |(name, revisions): (String, Vec<_>)| match revisions.is_empty() {
@@ -84,20 +87,22 @@ impl Baseline {
         };
         report.stale = stale.into_iter().map(describe).collect();
         for failure in report.results.iter_mut().filter(|result| result.status == Status::Fail) {
-            failure.accepted = self.0.iter().find(|item| item.covers(failure)).map(|item| item.entry.reason.clone());
+            failure.accepted = own.iter().find(|item| item.covers(failure)).map(|item| item.entry.reason.clone());
         }
     }
 
     /// Drops what now passes and adds what fails. What the run did not test stays.
-    pub fn update(&mut self, report: &Report) {
-        self.0.retain(|item| !item.is_stale(report));
+    /// New entries name the target if it `is_one_of_several`.
+    pub fn update(&mut self, report: &Report, is_one_of_several: bool) {
+        self.0.retain(|item| !(item.is_for(report) && item.is_stale(report)));
+        let is_known = |failure| self.0.iter().any(|item| item.is_for(report) && item.covers(failure));
         let mut reasons = BTreeMap::new();
         let mut new = Vec::new();
-        for failure in report.failures().filter(|failure| !self.0.iter().any(|item| item.covers(failure))) {
+        for failure in report.failures().filter(|failure| !is_known(failure)) {
             let found = words::one_line(failure.found.as_deref().unwrap_or_default(), REASON_BYTES);
             let reason = reasons.entry(&failure.id).or_insert(format!("not yet explained; found {found}")).clone();
-            let entry =
-                Entry { id: failure.id.clone(), transport: Some(failure.transport), reason, ..Entry::default() };
+            let (target, transport) = (is_one_of_several.then(|| report.target.clone()), Some(failure.transport));
+            let entry = Entry { id: failure.id.clone(), target, transport, reason, ..Entry::default() };
             new.push(Item { entry, revision: Some(failure.revision), subject: failure.subject.clone() });
         }
         self.0.extend(new);
@@ -132,6 +137,10 @@ fn each_or_none<T>(values: &mut BTreeSet<T>) -> Vec<Option<T>> {
 }
 
 impl Item {
+    fn is_for(&self, report: &Report) -> bool {
+        self.entry.target.as_ref().is_none_or(|target| *target == report.target)
+    }
+
     fn is_about_check_of(&self, result: &CheckResult) -> bool {
         self.entry.id == result.id
             && self.revision.is_none_or(|revision| revision == result.revision)

@@ -6,6 +6,7 @@ use std::fmt;
 use mcpgrill_core::report::{CheckResult, Report, Status};
 
 use crate::finding::{Finding, Gap};
+use crate::table::Tone;
 use crate::words::{count, some_of};
 
 const NAMED_CHECKS: usize = 3;
@@ -50,6 +51,14 @@ impl Ending {
             Self::Failed => "Failed",
             Self::CannotTest => "Could not test",
             Self::Interrupted => "Interrupted",
+        }
+    }
+
+    pub(crate) fn tone(self) -> Tone {
+        match self {
+            Self::Passed => Tone::Good,
+            Self::Failed => Tone::Bad,
+            Self::CannotTest | Self::Interrupted => Tone::Warn,
         }
     }
 }

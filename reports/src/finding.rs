@@ -18,13 +18,17 @@ pub struct Finding<'a> {
 impl<'a> Finding<'a> {
     /// Those that fail the run come first, then the gravest; accepted ones come last.
     pub fn all(report: &'a Report) -> Vec<Self> {
+        Self::among(report.failures(), |result| report.gates(result))
+    }
+
+    pub fn among(failures: impl Iterator<Item = &'a CheckResult>, gates: impl Fn(&CheckResult) -> bool) -> Vec<Self> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for failure in report.failures() {
+        for failure in failures {
             groups.entry((&failure.id, failure.accepted.is_some())).or_default().push(failure);
         }
         let finding = |mut results: Vec<&'a CheckResult>| {
-            results.sort_by_key(|result| (!report.gates(result), result.level, Reverse(result.revision)));
-            Self { gates: results.iter().any(|result| report.gates(result)), results }
+            results.sort_by_key(|result| (!gates(result), result.level, Reverse(result.revision)));
+            Self { gates: results.iter().any(|result| gates(result)), results }
         };
         let mut findings: Vec<_> = groups.into_values().map(finding).collect();
         findings.sort_by_key(|finding| (finding.is_accepted(), !finding.gates, finding.example().level));

@@ -1,14 +1,32 @@
 //! The report writers, diff and baselines of mcpgrill.
+//!
+//! A [`Document`] is laid out once as a page, which the terminal, Markdown and HTML draw, and once as a list of
+//! cases, which JUnit and SARIF write.
 
 mod baseline;
+mod case;
 mod conclusion;
+mod diff;
+mod document;
 pub mod file;
 mod finding;
 mod grade;
+mod html;
 pub mod json;
+mod junit;
+mod markdown;
+mod matrix;
+mod page;
+mod sarif;
 mod table;
 pub mod terminal;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use baseline::Baseline;
+pub use case::{Case, Outcome};
 pub use conclusion::{Conclusion, Ending};
+pub use diff::Diff;
+pub use document::{Document, Format};
+pub use matrix::Matrix;

@@ -1,5 +1,7 @@
 //! How a command ends.
 
+use std::process::ExitCode;
+
 use mcpgrill_core::target::Target;
 use mcpgrill_core::{BadInput, CannotTest};
 use mcpgrill_reports::Ending;
@@ -22,7 +24,20 @@ pub struct Error {
     pub message: String,
 }
 
+/// The process's exit code. It tells the user of an error.
+pub fn code(outcome: Outcome) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|error| {
+        crate::console::complain(&error.message);
+        error.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
 impl Error {
+    pub fn interrupted() -> Self {
+        Self { exit: Exit::Interrupted, message: "interrupted".to_owned() }
+    }
+
     /// The cause may quote the server, which may have echoed one of the target's secrets.
     pub fn cannot_test(target: &Target, cause: &CannotTest) -> Self {
         Self { exit: Exit::CannotTest, message: target.scrubber.text(&cause.0) }

@@ -2,10 +2,10 @@
 
 use tokio_util::sync::CancellationToken;
 
-use crate::exit::{Error, Exit, Outcome};
+use crate::exit::{Error, Exit};
 
 /// Runs `work` on this thread. Ctrl-C, SIGTERM and SIGHUP cancel its token, so that it can stop its server first.
-pub fn run(work: impl AsyncFnOnce(CancellationToken) -> Outcome) -> Outcome {
+pub fn run<T>(work: impl AsyncFnOnce(CancellationToken) -> Result<T, Error>) -> Result<T, Error> {
     let failed = |error| Error { exit: Exit::CannotTest, message: format!("cannot start: {error}") };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
     let outcome = runtime.block_on(async {

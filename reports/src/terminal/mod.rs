@@ -4,6 +4,7 @@ mod checklist;
 mod failures;
 mod fuzz;
 mod load;
+pub(crate) mod page;
 mod style;
 
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 use mcpgrill_core::report::{Report, Status};
 
 use self::style::{draw, heading, line, paint};
-use crate::conclusion::{Conclusion, Ending};
+use crate::conclusion::Conclusion;
 use crate::finding::Gap;
 use crate::grade;
 use crate::table::{Cell, Table, Tone};
@@ -33,9 +34,22 @@ pub fn render(report: &Report, verbose: bool) -> String {
         if verbose { listing(report, Status::NotApplicable, "Not applicable") } else { String::new() },
         untested(report, verbose),
         checklist::section(report),
-        closing(report),
+        closing(&Conclusion::of(report), &format!(" in {:.1} s", report.run.seconds)),
     ]
     .concat()
+}
+
+/// The figures of a `fuzz` or `load` run, for the other formats to embed.
+pub(crate) fn plain_figures(report: &Report) -> String {
+    plain(&(fuzz::section(report) + &load::section(report)))
+}
+
+pub(crate) fn plain_checklist(report: &Report) -> String {
+    plain(&checklist::section(report))
+}
+
+fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string().trim_matches('\n').to_owned()
 }
 
 /// One line for each check that has results with `status`.
@@ -72,14 +86,7 @@ fn untested(report: &Report, verbose: bool) -> String {
     text
 }
 
-fn closing(report: &Report) -> String {
-    let Conclusion { ending, headline, obstacles } = Conclusion::of(report);
-    let tone = match ending {
-        Ending::Passed => Tone::Good,
-        Ending::Failed => Tone::Bad,
-        Ending::CannotTest | Ending::Interrupted => Tone::Warn,
-    };
+fn closing(Conclusion { ending, headline, obstacles }: &Conclusion, duration: &str) -> String {
     let obstacles: String = obstacles.iter().map(|obstacle| line(Tone::Plain, obstacle)).collect();
-    let headline = paint(Tone::Plain, format!("{headline} in {:.1} s", report.run.seconds));
-    format!("\n{}: {headline}\n{obstacles}", paint(tone, ending.word()))
+    format!("\n{}: {}{duration}\n{obstacles}", paint(ending.tone(), ending.word()), paint(Tone::Plain, headline))
 }

@@ -1,9 +1,13 @@
 //! Arguments that several commands share.
 
+mod formats;
 mod output;
 mod selection;
+mod settings;
 mod target;
 
+pub use formats::FormatArgs;
 pub use output::OutputArgs;
 pub use selection::SelectionArgs;
-pub use target::TargetArgs;
+pub use settings::SettingArgs;
+pub use target::{DEFAULT_FILE, TargetArgs};

@@ -1,20 +1,20 @@
-//! The arguments that say where a report goes and what fails the run.
+//! The arguments that say where a run's report goes and what fails the run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use mcpgrill_core::BadInput;
-use mcpgrill_core::report::{Level, Report};
-use mcpgrill_reports::{Baseline, Conclusion, file, json, terminal};
+use mcpgrill_core::report::Level;
+use mcpgrill_reports::{Baseline, Document, Ending, file};
 
+use super::FormatArgs;
 use crate::console;
 use crate::exit::Outcome;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
-    /// Write the report as JSON to a file, or to stdout with -
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    formats: FormatArgs,
     /// The levels at which a failure fails the run
     #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy")]
     fail_on: Vec<Level>,
@@ -24,38 +24,23 @@ pub struct OutputArgs {
     /// Write this run's failures to the baseline
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
-    /// Show passes too
-    #[arg(long, short)]
-    verbose: bool,
 }
 
 impl OutputArgs {
     /// Finds, before the run, what would keep its report from being written.
     pub fn prepare(&self) -> Result<(), BadInput> {
         self.read_baseline()?;
-        let updated = self.baseline.iter().filter(|_| self.update_baseline);
-        updated
-            .chain(&self.json)
-            .filter(|path| *path != Path::new("-"))
-            .try_for_each(|path| file::ensure_writable(path))
+        self.baseline.iter().filter(|_| self.update_baseline).try_for_each(|path| file::ensure_writable(path))?;
+        self.formats.prepare()
     }
 
     /// Writes the report wherever it was asked for.
-    pub fn deliver(&self, mut report: Report) -> Outcome {
-        report.fail_on.clone_from(&self.fail_on);
-        self.accept_known_failures(&mut report)?;
-        let conclusion = Conclusion::of(&report);
-        match self.json.as_deref() {
-            Some(path) if path == Path::new("-") => {
-                console::print(&json::render(&report));
-                console::tell(&conclusion.to_string());
-            }
-            path => {
-                console::print(&terminal::render(&report, self.verbose));
-                path.map(|path| file::write(path, &json::render(&report))).transpose()?;
-            }
-        }
-        Ok(conclusion.ending.into())
+    pub fn deliver(&self, report: impl Into<Document>) -> Outcome {
+        let mut document = report.into();
+        document.reports_mut().iter_mut().for_each(|report| report.fail_on.clone_from(&self.fail_on));
+        self.accept_known_failures(&mut document)?;
+        self.formats.publish(&document)?;
+        Ok(document.conclusion().ending.into())
     }
 
     fn read_baseline(&self) -> Result<Baseline, BadInput> {
@@ -65,15 +50,16 @@ impl OutputArgs {
         }
     }
 
-    fn accept_known_failures(&self, report: &mut Report) -> Result<(), BadInput> {
+    fn accept_known_failures(&self, document: &mut Document) -> Result<(), BadInput> {
         let Some(path) = &self.baseline else { return Ok(()) };
         let mut baseline = self.read_baseline()?;
-        if self.update_baseline && !report.partial {
-            baseline.update(report);
+        if self.update_baseline && document.conclusion().ending != Ending::Interrupted {
+            let has_several = matches!(document, Document::Matrix(_));
+            document.reports_mut().iter().for_each(|report| baseline.update(report, has_several));
             file::write(path, &baseline.to_toml())?;
             console::tell(&format!("wrote {}", path.display()));
         }
-        baseline.apply(report);
+        document.reports_mut().iter_mut().for_each(|report| baseline.apply(report));
         Ok(())
     }
 }

@@ -7,9 +7,11 @@ use mcpgrill_core::report::Report;
 use mcpgrill_core::runner::{self, Plan, Progress};
 use mcpgrill_core::target::{Globs, Target};
 use mcpgrill_core::{BadInput, text};
+use mcpgrill_reports::Matrix;
 use tokio_util::sync::CancellationToken;
 
-use crate::exit::Error;
+use crate::console;
+use crate::exit::{Error, Exit};
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct SelectionArgs {
@@ -34,6 +36,24 @@ impl SelectionArgs {
         let only = self.only.iter().map(|glob| format!("--only {glob}"));
         let filters = only.chain(self.skip.iter().map(|glob| format!("--skip {glob}"))).collect();
         Ok(Report { filters, ..report.map_err(|cause| Error::cannot_test(&target, &cause))? })
+    }
+
+    /// Runs them on each target in turn. One that cannot be tested does not stop the others.
+    pub async fn check_each(&self, targets: Vec<Target>, interrupt: &CancellationToken) -> Result<Matrix, Error> {
+        let mut matrix = Matrix::default();
+        for target in targets {
+            let name = target.label();
+            console::tell(&format!("checking {name}"));
+            match self.check(target, interrupt).await {
+                Ok(report) => matrix.reports.push(report),
+                Err(Error { exit: Exit::CannotTest, message }) => drop(matrix.untested.insert(name, message)),
+                Err(error) => return Err(error),
+            }
+            if matrix.reports.last().is_some_and(|report| report.partial) {
+                break;
+            }
+        }
+        Ok(matrix)
     }
 
     fn plan(&self) -> Result<Plan, BadInput> {

@@ -1,121 +1,79 @@
-//! The arguments that name a target and say how to treat it.
+//! The arguments that name a target.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use mcpgrill_core::target::Target;
-use mcpgrill_core::{BadInput, Revision};
+use mcpgrill_core::BadInput;
+use mcpgrill_core::target::{Target, client_config};
+
+use super::SettingArgs;
+
+/// The target file that is read where no target is named.
+pub const DEFAULT_FILE: &str = "mcpgrill.toml";
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetArgs {
     /// The server's URL. With a command, {port} becomes a free port in both
-    #[arg(long, conflicts_with = "demo")]
+    #[arg(long, conflicts_with_all = ["demo", "client_config"])]
     url: Option<String>,
-    /// A target file
-    #[arg(long, value_name = "FILE", conflicts_with = "demo")]
+    /// A target file [default: mcpgrill.toml]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["demo", "client_config"])]
     target: Option<PathBuf>,
+    /// A configuration file of Claude Desktop, Claude Code, Cursor or VS Code
+    #[arg(long, value_name = "FILE", conflicts_with = "demo")]
+    client_config: Option<PathBuf>,
+    /// A server in that file [default: all of them]
+    #[arg(long = "server", value_name = "NAME", requires = "client_config")]
+    servers: Vec<String>,
     /// The built-in reference server
     #[arg(long)]
     demo: bool,
-    /// A revision of the specification, such as 2025-06-18
-    #[arg(long = "revision", value_name = "R")]
-    revisions: Vec<Revision>,
-    /// A header for every request
-    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
-    headers: Vec<String>,
-    /// A variable for a launched server
-    #[arg(long, value_name = "NAME=VALUE")]
-    env: Vec<String>,
-    /// Give a launched server all of this environment
-    #[arg(long)]
-    inherit_env: bool,
-    /// Call matching tools even though they are not marked read-only and closed-world
-    #[arg(long, value_name = "GLOB")]
-    allow_tool: Vec<String>,
-    /// Never call matching tools
-    #[arg(long, value_name = "GLOB")]
-    deny_tool: Vec<String>,
-    /// Send input that might kill the server even though mcpgrill did not launch it
-    #[arg(long)]
-    allow_destructive: bool,
-    /// How long an answer may take [default: 10s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
-    /// How long a launched server may take to start [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    startup_timeout: Option<Duration>,
-    /// The largest line, event or body to read [default: 32]
-    #[arg(long, value_name = "MIB")]
-    max_message_mib: Option<usize>,
-    /// The most pages of one list to read [default: 2500]
-    #[arg(long, value_name = "N")]
-    max_pages: Option<usize>,
+    #[command(flatten)]
+    settings: SettingArgs,
     /// The command that launches the server
-    #[arg(last = true, conflicts_with = "demo")]
+    #[arg(last = true, conflicts_with_all = ["demo", "client_config"])]
     command: Vec<String>,
 }
 
 impl TargetArgs {
-    /// The target, with the flags laid over its file.
+    /// The one target, with the flags laid over its file.
     pub fn resolve(&self) -> Result<Target, BadInput> {
-        let mut target = match &self.target {
-            Some(file) => Target::from_file(file)?,
-            None if self.demo => crate::demo::target()?,
-            None if self.url.is_some() || !self.command.is_empty() => Target::default(),
-            None => return Err(BadInput("name a server: `-- COMMAND`, --url, --target or --demo".to_owned())),
+        <[Target; 1]>::try_from(self.resolve_all()?).map(|[target]| target).map_err(|several| {
+            let names: Vec<_> = several.iter().map(Target::label).collect();
+            BadInput(format!("this command takes one server; choose with --server among {}", names.join(", ")))
+        })
+    }
+
+    /// Only a client's configuration names more than one.
+    pub fn resolve_all(&self) -> Result<Vec<Target>, BadInput> {
+        let mut targets = match &self.client_config {
+            Some(file) => client_config::read(file, &self.servers)?,
+            None => vec![self.read()?],
         };
-        self.lay_over(&mut target)?;
-        target.validate()?;
-        Ok(target)
-    }
-
-    fn lay_over(&self, target: &mut Target) -> Result<(), BadInput> {
-        target.url = self.url.clone().or(target.url.take());
-        if !self.command.is_empty() {
-            target.command = self.command.clone();
+        for target in &mut targets {
+            self.settings.lay_over(target)?;
+            if let Some(url) = &self.url {
+                target.url = Some(url.clone());
+                target.invocation.extend(["--url".to_owned(), url.clone()]);
+            }
+            if !self.command.is_empty() {
+                target.command.clone_from(&self.command);
+                target.invocation.extend(["--".to_owned()].into_iter().chain(self.command.clone()));
+            }
+            target.validate()?;
         }
-        if !self.revisions.is_empty() {
-            target.revisions = self.revisions.clone();
+        Ok(targets)
+    }
+
+    fn read(&self) -> Result<Target, BadInput> {
+        match &self.target {
+            Some(file) => Target::from_file(file),
+            None if self.demo => crate::demo::target(),
+            None if self.url.is_some() || !self.command.is_empty() => Ok(Target::default()),
+            None if Path::new(DEFAULT_FILE).exists() => Target::from_file(Path::new(DEFAULT_FILE)),
+            None => Err(BadInput(format!(
+                "name a server with `-- COMMAND`, --url, --target, --client-config or --demo; there is no {DEFAULT_FILE} here"
+            ))),
         }
-        target.headers.extend(pairs(&self.headers, ':', "--header takes 'Name: value'")?);
-        target.env.extend(pairs(&self.env, '=', "--env takes NAME=VALUE")?);
-        target.inherit_env |= self.inherit_env;
-        target.allow_destructive |= self.allow_destructive;
-        target.tools.allow.add(&self.allow_tool)?;
-        target.tools.deny.add(&self.deny_tool)?;
-        let limits = &mut target.limits;
-        limits.timeout = self.timeout.unwrap_or(limits.timeout);
-        limits.startup_timeout = self.startup_timeout.unwrap_or(limits.startup_timeout);
-        limits.max_message_mib = self.max_message_mib.unwrap_or(limits.max_message_mib);
-        limits.max_pages = self.max_pages.unwrap_or(limits.max_pages);
-        target.invocation.extend(self.words());
-        Ok(())
     }
-
-    /// The flags that the command which repeats a failure needs.
-    fn words(&self) -> Vec<String> {
-        let valued = [
-            ("--url", self.url.as_slice()),
-            ("--header", &self.headers),
-            ("--env", &self.env),
-            ("--allow-tool", &self.allow_tool),
-            ("--deny-tool", &self.deny_tool),
-        ];
-        let valued = valued.into_iter().flat_map(|(flag, values)| values.iter().flat_map(move |value| [flag, value]));
-        let switches = [
-            ("--inherit-env", self.inherit_env),
-            ("--allow-destructive", self.allow_destructive),
-            ("--", !self.command.is_empty()),
-        ];
-        let switches = switches.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag));
-        valued.chain(switches).chain(self.command.iter().map(String::as_str)).map(str::to_owned).collect()
-    }
-}
-
-/// The error does not quote the word, since it may be a secret.
-fn pairs(words: &[String], separator: char, usage: &str) -> Result<Vec<(String, String)>, BadInput> {
-    let pair =
-        |word: &String| word.split_once(separator).map(|(name, value)| (name.trim().into(), value.trim().into()));
-    words.iter().map(pair).collect::<Option<_>>().ok_or_else(|| BadInput(usage.to_owned()))
 }

@@ -1,5 +1,8 @@
 //! `mcpgrill check`.
 
+use mcpgrill_core::target::Target;
+use mcpgrill_reports::Document;
+
 use crate::args::{OutputArgs, SelectionArgs, TargetArgs};
 use crate::exit::Outcome;
 use crate::runtime;
@@ -16,8 +19,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let target = self.target.resolve()?;
+        let targets = self.target.resolve_all()?;
         self.output.prepare()?;
-        runtime::run(async |interrupt| self.output.deliver(self.selection.check(target, &interrupt).await?))
+        let document = runtime::run(async |interrupt| match <[Target; 1]>::try_from(targets) {
+            Ok([target]) => self.selection.check(target, &interrupt).await.map(Document::from),
+            Err(several) => self.selection.check_each(several, &interrupt).await.map(Document::Matrix),
+        })?;
+        self.output.deliver(document)
     }
 }

@@ -1,14 +1,22 @@
 //! `mcpgrill completions`.
 
-use mcpgrill_core::BadInput;
+use clap::CommandFactory;
+use clap_complete::Shell;
 
-use crate::exit::Outcome;
+use crate::console;
+use crate::exit::{Exit, Outcome};
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    shell: Shell,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Err(BadInput("`completions` is not built yet".to_owned()).into())
+        // Writing straight to stdout would panic on a closed pipe.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut super::Cli::command(), "mcpgrill", &mut script);
+        console::print(&String::from_utf8_lossy(&script));
+        Ok(Exit::Clean)
     }
 }

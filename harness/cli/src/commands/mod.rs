@@ -17,36 +17,44 @@ mod worker;
 
 use crate::exit::Outcome;
 
+/// Conformance, fuzzing and load harness for MCP servers.
+#[derive(Debug, clap::Parser)]
+#[command(name = "mcpgrill", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Certify a server against the specification and its own production promises
-    Check(check::Args),
+    Check(Box<check::Args>),
     /// Find the smallest input that breaks a server
-    Fuzz(fuzz::Args),
+    Fuzz(Box<fuzz::Args>),
     /// Send a saved fuzz finding again
-    Replay(replay::Args),
+    Replay(Box<replay::Args>),
     /// Measure how much load a server holds, checking every answer
-    Load(load::Args),
+    Load(Box<load::Args>),
     /// Make load as a worker of a Locust master
-    Worker(worker::Args),
+    Worker(Box<worker::Args>),
     /// Join the load reports of several machines into one
-    Merge(merge::Args),
+    Merge(Box<merge::Args>),
     /// Show what changed between two reports
-    Diff(diff::Args),
+    Diff(Box<diff::Args>),
     /// Check several targets, and compare them in one table
-    Matrix(matrix::Args),
+    Matrix(Box<matrix::Args>),
     /// Write a saved report in another format
-    Render(render::Args),
+    Render(Box<render::Args>),
     /// Look at a server and write a target file for it
-    Init(init::Args),
+    Init(Box<init::Args>),
     /// List every check with its levels
-    List(list::Args),
+    List(Box<list::Args>),
     /// Explain one check: its rule, what is sent, what passes, and the usual fix
-    Explain(explain::Args),
+    Explain(Box<explain::Args>),
     /// Run the reference server
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Print a shell's completion script
-    Completions(completions::Args),
+    Completions(Box<completions::Args>),
 }
 
 impl Command {

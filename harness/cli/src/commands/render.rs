@@ -1,14 +1,24 @@
 //! `mcpgrill render`.
 
-use mcpgrill_core::BadInput;
+use std::path::PathBuf;
 
-use crate::exit::Outcome;
+use mcpgrill_reports::json;
+
+use crate::args::FormatArgs;
+use crate::exit::{Exit, Outcome};
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A report, diff or matrix, as --json wrote it
+    report: PathBuf,
+    #[command(flatten)]
+    formats: FormatArgs,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Err(BadInput("`render` is not built yet".to_owned()).into())
+        self.formats.prepare()?;
+        self.formats.publish(&json::read_any(&self.report)?)?;
+        Ok(Exit::Clean)
     }
 }

@@ -1,0 +1,81 @@
+//! The arguments that say where a document goes, and in which formats.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use mcpgrill_core::BadInput;
+use mcpgrill_reports::{Document, Format, file};
+
+use crate::console;
+
+const STDOUT: &str = "-";
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct FormatArgs {
+    /// Write the report as JSON to a file, or to stdout with -
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write it as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write it as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Write it as Markdown, for a pull request or job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Write it as one self-contained HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Show passes too, and each failure in full
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+impl FormatArgs {
+    /// Finds, before any work is done, what would keep the document from being written.
+    pub fn prepare(&self) -> Result<(), BadInput> {
+        let paths: Vec<_> = self.places().map(|(_, path)| path).collect();
+        if let Some((_, path)) = paths.iter().enumerate().find(|(index, path)| paths[..*index].contains(path)) {
+            return Err(BadInput(format!("two formats cannot both go to `{}`", path.display())));
+        }
+        paths.into_iter().filter(|path| *path != STDOUT).try_for_each(file::ensure_writable)
+    }
+
+    /// Writes every format, even if one cannot be written. The terminal's goes to stdout unless another does.
+    pub fn publish(&self, document: &Document) -> Result<(), BadInput> {
+        let write = |(format, path): (Format, &Path)| match path == STDOUT {
+            true => write_to_stdout(&document.render(format)),
+            false => file::write(path, &document.render(format)),
+        };
+        let written: Vec<_> = self.places().map(write).collect();
+        if self.places().any(|(_, path)| path == STDOUT) {
+            console::tell(&document.conclusion().to_string());
+        } else {
+            console::print(&document.render(Format::Terminal { verbose: self.verbose }));
+        }
+        written.into_iter().collect()
+    }
+
+    fn places(&self) -> impl Iterator<Item = (Format, &Path)> {
+        let asked = [
+            (Format::Json, &self.json),
+            (Format::Junit, &self.junit),
+            (Format::Sarif, &self.sarif),
+            (Format::Markdown, &self.markdown),
+            (Format::Html, &self.html),
+        ];
+        asked.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?)))
+    }
+}
+
+/// A reader that has seen enough and closes the pipe is no error, but a full disk is.
+fn write_to_stdout(text: &str) -> Result<(), BadInput> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(BadInput(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

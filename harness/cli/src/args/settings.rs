@@ -1,0 +1,88 @@
+//! The arguments that say how to treat a target. They are laid over its file.
+
+use std::time::Duration;
+
+use mcpgrill_core::target::Target;
+use mcpgrill_core::{BadInput, Revision};
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Target")]
+pub struct SettingArgs {
+    /// A revision of the specification, such as 2025-06-18
+    #[arg(long = "revision", value_name = "R")]
+    revisions: Vec<Revision>,
+    /// A header for every request
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
+    headers: Vec<String>,
+    /// A variable for a launched server
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+    /// Give a launched server all of this environment
+    #[arg(long)]
+    inherit_env: bool,
+    /// Call matching tools even though they are not marked read-only and closed-world
+    #[arg(long, value_name = "GLOB")]
+    allow_tool: Vec<String>,
+    /// Never call matching tools
+    #[arg(long, value_name = "GLOB")]
+    deny_tool: Vec<String>,
+    /// Send input that might kill the server even though mcpgrill did not launch it
+    #[arg(long)]
+    allow_destructive: bool,
+    /// How long an answer may take [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+    /// How long a launched server may take to start [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    startup_timeout: Option<Duration>,
+    /// The largest line, event or body to read [default: 32]
+    #[arg(long, value_name = "MIB")]
+    max_message_mib: Option<usize>,
+    /// The most pages of one list to read [default: 2500]
+    #[arg(long, value_name = "N")]
+    max_pages: Option<usize>,
+}
+
+impl SettingArgs {
+    pub fn lay_over(&self, target: &mut Target) -> Result<(), BadInput> {
+        if !self.revisions.is_empty() {
+            target.revisions = self.revisions.clone();
+        }
+        target.headers.extend(pairs(&self.headers, ':', "--header takes 'Name: value'")?);
+        target.env.extend(pairs(&self.env, '=', "--env takes NAME=VALUE")?);
+        target.inherit_env |= self.inherit_env;
+        target.allow_destructive |= self.allow_destructive;
+        target.tools.allow.add(&self.allow_tool)?;
+        target.tools.deny.add(&self.deny_tool)?;
+        let limits = &mut target.limits;
+        limits.timeout = self.timeout.unwrap_or(limits.timeout);
+        limits.startup_timeout = self.startup_timeout.unwrap_or(limits.startup_timeout);
+        limits.max_message_mib = self.max_message_mib.unwrap_or(limits.max_message_mib);
+        limits.max_pages = self.max_pages.unwrap_or(limits.max_pages);
+        target.invocation.extend(self.words());
+        Ok(())
+    }
+
+    /// The flags that the command which repeats a failure needs.
+    fn words(&self) -> Vec<String> {
+        let timeout = self.timeout.map(|timeout| humantime::format_duration(timeout).to_string());
+        let valued = [
+            ("--header", self.headers.as_slice()),
+            ("--env", &self.env),
+            ("--allow-tool", &self.allow_tool),
+            ("--deny-tool", &self.deny_tool),
+            ("--timeout", timeout.as_slice()),
+        ];
+        let valued = valued.into_iter().flat_map(|(flag, values)| values.iter().flat_map(move |value| [flag, value]));
+        let switches = [("--inherit-env", self.inherit_env), ("--allow-destructive", self.allow_destructive)];
+        let switches = switches.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag));
+        valued.chain(switches).map(str::to_owned).collect()
+    }
+}
+
+/// The error does not quote the word, since it may be a secret.
+fn pairs(words: &[String], separator: char, usage: &str) -> Result<Vec<(String, String)>, BadInput> {
+    let pair =
+        |word: &String| word.split_once(separator).map(|(name, value)| (name.trim().into(), value.trim().into()));
+    words.iter().map(pair).collect::<Option<_>>().ok_or_else(|| BadInput(usage.to_owned()))
+}

@@ -1,0 +1,115 @@
+//! `mcpgrill init`.
+
+mod connection;
+mod suggestions;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mcpgrill_core::runner::{self, Plan};
+use mcpgrill_core::server::Server;
+use mcpgrill_core::surface::{Surface, Tool};
+use mcpgrill_core::target::{Probe, Target};
+use mcpgrill_core::{BadInput, CannotTest, Revision};
+use mcpgrill_reports::file;
+
+use self::connection::Connection;
+use crate::args::{DEFAULT_FILE, TargetArgs};
+use crate::exit::{Error, Exit, Outcome};
+use crate::{console, runtime};
+
+/// How many harmless tools are tried in search of a call that succeeds.
+const TRIED_CALLS: usize = 5;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The target file to write, or - for stdout
+    #[arg(long, short, value_name = "FILE", default_value = DEFAULT_FILE)]
+    output: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+/// What a look at the server showed.
+struct Survey {
+    revisions: Vec<Revision>,
+    surface: Surface,
+    /// A call that succeeded.
+    ok: Option<Probe>,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let target = Arc::new(self.target.resolve()?);
+        let file = Some(self.output.as_path()).filter(|path| *path != "-");
+        if let Some(path) = file {
+            if path.exists() && !self.force {
+                return Err(BadInput(format!("{} exists; pass --force to replace it", path.display())).into());
+            }
+            file::ensure_writable(path)?;
+        }
+        // It is worked out first, while the only values that the scrubber knows are the user's secrets.
+        let connection = Connection::of(&target, file.and_then(Path::parent));
+        let survey = runtime::run(async |interrupt| {
+            let survey = interrupt.run_until_cancelled(survey(&target)).await.ok_or_else(Error::interrupted)?;
+            survey.map_err(|cause| Error::cannot_test(&target, &cause))
+        })?;
+        let text = connection.to_toml(&survey) + &suggestions::to_toml(&target, &survey);
+        match file {
+            Some(path) => {
+                file::write(path, &text)?;
+                let flag = if path == DEFAULT_FILE { String::new() } else { format!(" --target {}", path.display()) };
+                console::tell(&format!("wrote {}; now run `mcpgrill check{flag}`", path.display()));
+            }
+            None => console::print(&text),
+        }
+        if !connection.variables.is_empty() {
+            console::tell(&format!("it holds no secret, so set these first: {}", connection.variables.join(", ")));
+        }
+        Ok(Exit::Clean)
+    }
+}
+
+async fn survey(target: &Arc<Target>) -> Result<Survey, CannotTest> {
+    let report = runner::check(Arc::clone(target), &Plan::new([]), &|_| {}).await?;
+    if let Some(obstacle) = report.obstacles.first() {
+        return Err(CannotTest(obstacle.clone()));
+    }
+    let surface = report.surface.unwrap_or_default();
+    let ok = successful_call(target, &report.revisions, &surface).await?;
+    Ok(Survey { revisions: report.revisions, surface, ok })
+}
+
+async fn successful_call(
+    target: &Arc<Target>,
+    revisions: &[Revision],
+    surface: &Surface,
+) -> Result<Option<Probe>, CannotTest> {
+    let is_fit = |tool: &&Tool| target.may_call(tool) && !tool.seems_slow() && !tool.runs_only_as_task();
+    let mut calls: Vec<_> = surface.tools.iter().filter(is_fit).filter_map(Tool::sample_call).collect();
+    if calls.is_empty() {
+        return Ok(None);
+    }
+    calls.sort_by_key(|call| (!call.is_marked(), call.arguments.is_empty()));
+    let (server, session) = Server::start(Arc::clone(target)).await?.open_newest(revisions).await?;
+    session.set_surface(Arc::new(surface.clone()));
+    let mut found = None;
+    for call in calls.into_iter().take(TRIED_CALLS) {
+        if session.call_tool(&call).await.is_success() {
+            found = Some(call);
+            break;
+        }
+    }
+    session.close().await;
+    server.stop().await;
+    Ok(found)
+}
+
+/// A value as TOML on one line, unless it cannot be written so that it reads back the same.
+fn inline(value: &impl serde::Serialize) -> Option<String> {
+    let text = toml::Value::try_from(value).ok()?.to_string();
+    (mcpgrill_core::text::printable(&text) == text && !text.contains('\n') && !text.contains("${")).then_some(text)
+}

@@ -1,0 +1,78 @@
+//! Whatever mcpgrill can save and show, and the formats that it shows it in.
+
+use mcpgrill_core::report::Report;
+
+use crate::page::Page;
+use crate::{Case, Conclusion, Diff, Matrix, html, json, junit, markdown, sarif, terminal};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Document {
+    Report(Box<Report>),
+    Diff(Diff),
+    Matrix(Matrix),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Terminal { verbose: bool },
+    Json,
+    Junit,
+    Sarif,
+    Markdown,
+    Html,
+}
+
+impl From<Report> for Document {
+    fn from(report: Report) -> Self {
+        Self::Report(Box::new(report))
+    }
+}
+
+impl Document {
+    pub fn render(&self, format: Format) -> String {
+        match (format, self) {
+            (Format::Terminal { verbose }, Self::Report(report)) => terminal::render(report, verbose),
+            (Format::Terminal { verbose }, _) => terminal::page::render(&self.page(verbose)),
+            (Format::Json, Self::Report(report)) => json::render(report),
+            (Format::Json, Self::Diff(diff)) => json::render_as("diff", diff),
+            (Format::Json, Self::Matrix(matrix)) => json::render_as("matrix", &matrix.with_results()),
+            (Format::Junit, _) => junit::render(&self.cases()),
+            (Format::Sarif, _) => sarif::render(&self.cases(), &self.conclusion()),
+            (Format::Markdown, _) => markdown::render(&self.page(false)),
+            (Format::Html, _) => html::render(&self.page(true)),
+        }
+    }
+
+    pub fn conclusion(&self) -> Conclusion {
+        match self {
+            Self::Report(report) => Conclusion::of(report),
+            Self::Diff(diff) => diff.conclusion(),
+            Self::Matrix(matrix) => matrix.conclusion(),
+        }
+    }
+
+    /// The runs that it holds.
+    pub fn reports_mut(&mut self) -> &mut [Report] {
+        match self {
+            Self::Report(report) => std::slice::from_mut(report),
+            Self::Diff(_) => &mut [],
+            Self::Matrix(matrix) => &mut matrix.reports,
+        }
+    }
+
+    fn page(&self, in_full: bool) -> Page {
+        match self {
+            Self::Report(report) => Page::of_report(report, in_full),
+            Self::Diff(diff) => Page::of_diff(diff, in_full),
+            Self::Matrix(matrix) => Page::of_matrix(matrix, in_full),
+        }
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        match self {
+            Self::Report(report) => Case::of_report(report),
+            Self::Diff(diff) => Case::of_diff(diff),
+            Self::Matrix(matrix) => Case::of_matrix(matrix),
+        }
+    }
+}

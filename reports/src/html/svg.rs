@@ -1,0 +1,55 @@
+//! Drawing a plot as SVG. The page's style colours its axes and labels.
+
+use std::error::Error;
+
+use plotters::prelude::*;
+
+use crate::page::Plot;
+
+const SIZE: (u32, u32) = (500, 210);
+/// In the order of the page's `line0` to `line2`.
+const COLOURS: [RGBColor; 3] = [RGBColor(0x2f, 0x7d, 0xe1), RGBColor(0xd9, 0x8a, 0x0b), RGBColor(0xc2, 0x40, 0x8f)];
+/// Keeps the figures of a damaged report within what axes can be made for.
+const LARGEST: f64 = 1e12;
+const SMALLEST_AXIS: f64 = 1e-3;
+/// A line with fewer points has them marked.
+const MARKED_POINTS: usize = 30;
+
+pub fn draw(plot: &Plot) -> String {
+    let mut svg = String::new();
+    draw_into(plot, &mut svg).map_or(String::new(), |()| svg)
+}
+
+fn draw_into(plot: &Plot, svg: &mut String) -> Result<(), Box<dyn Error>> {
+    let bounded = |&(x, y): &(f64, f64)| (x.clamp(0.0, LARGEST), y.clamp(0.0, LARGEST));
+    let points = plot.lines.iter().flat_map(|line| &line.points).map(bounded);
+    let (right, top) = points.fold((1.0, 0.0), |(right, top), (x, y)| (x.max(right), y.max(top)));
+    let top = if top < SMALLEST_AXIS { 1.0 } else { top * 1.1 };
+    let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
+    let mut builder = ChartBuilder::on(&area);
+    let mut chart =
+        builder.margin(10).x_label_area_size(32).y_label_area_size(44).build_cartesian_2d(0.0..right, 0.0..top)?;
+    chart
+        .configure_mesh()
+        .disable_x_mesh()
+        .max_light_lines(0)
+        .x_labels(8)
+        .y_labels(5)
+        .x_desc(plot.axis)
+        .x_label_formatter(&short)
+        .y_label_formatter(&short)
+        .label_style(("sans-serif", 14))
+        .draw()?;
+    for (line, colour) in plot.lines.iter().zip(COLOURS) {
+        let mark = if line.points.len() < MARKED_POINTS { 2 } else { 0 };
+        let style = colour.filled().stroke_width(2);
+        chart.draw_series(LineSeries::new(line.points.iter().map(bounded), style).point_size(mark))?;
+    }
+    Ok(area.present()?)
+}
+
+/// `0.25`, `40`, `12k`.
+fn short(figure: &f64) -> String {
+    let (figure, unit) = if *figure >= 10_000.0 { (figure / 1000.0, "k") } else { (*figure, "") };
+    format!("{}{unit}", (figure * 10_000.0).round() / 10_000.0)
+}
