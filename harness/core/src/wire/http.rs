@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
-use http::header::{CONTENT_LENGTH, HOST};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HOST};
 use http::{Method, Request};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, StreamBody};
@@ -22,6 +22,8 @@ use crate::transcript::{End, Exchange, Head, HttpRequest, Log};
 
 /// Well below any server's keep-alive time, so that a request never races the server's close.
 const MAX_IDLE: Duration = Duration::from_millis(500);
+
+const IDENTITY: &str = "identity";
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 
@@ -53,8 +55,12 @@ impl HttpClient {
         let (parts, body) = connection.send_request(request).await.map_err(broken)?.into_parts();
         let head = Head { status: parts.status.as_u16(), headers: parts.headers };
         let is_stream = head.is_event_stream();
+        let is_compressed = head.header(CONTENT_ENCODING.as_str()).is_some_and(names_a_compression);
         log.record_head(exchange, head);
 
+        if is_compressed {
+            return Err(End::Broken("the body is compressed, although Accept-Encoding ruled that out".to_owned()));
+        }
         if is_stream {
             self.read_events(body, exchange, log).await?;
         } else {
@@ -71,7 +77,9 @@ impl HttpClient {
         let mut request = Request::builder()
             .method(&head.method)
             .uri(&head.url[Position::BeforePath..Position::AfterQuery])
-            .header(HOST, self.endpoint.authority());
+            .header(HOST, self.endpoint.authority())
+            // With no such header, HTTP lets the server choose any coding.
+            .header(ACCEPT_ENCODING, IDENTITY);
         if head.method == Method::POST {
             request = request.header(CONTENT_LENGTH, bytes.len());
         }
@@ -129,6 +137,12 @@ impl HttpClient {
         }
         log.within_budget()
     }
+}
+
+/// Other values, such as `none` or `utf-8`, are common mistakes that leave the body as it is.
+fn names_a_compression(codings: &str) -> bool {
+    let known = ["br", "compress", "deflate", "gzip", "x-gzip", "zstd"];
+    codings.split(',').any(|coding| known.iter().any(|known| coding.trim().eq_ignore_ascii_case(known)))
 }
 
 async fn next_chunk(body: &mut Incoming) -> Result<Option<Bytes>, End> {

@@ -6,6 +6,8 @@ pub(crate) mod http;
 pub mod lines;
 pub mod sse;
 pub(crate) mod stdio;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

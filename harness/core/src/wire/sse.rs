@@ -29,7 +29,9 @@ pub struct Event {
 
 #[derive(Debug, Default)]
 pub struct EventReader {
+    /// The most bytes from one event to the next, so that endless comments end too.
     limit: usize,
+    since_event: usize,
     line: Vec<u8>,
     fields: EventFields,
     data: Option<Vec<u8>>,
@@ -51,7 +53,8 @@ impl EventReader {
             }
             let end = memchr::memchr2(b'\n', b'\r', chunk);
             let piece = &chunk[..end.unwrap_or(chunk.len())];
-            if self.line.len() + piece.len() + self.data.as_ref().map_or(0, Vec::len) > self.limit {
+            self.since_event += piece.len() + usize::from(end.is_some());
+            if self.since_event > self.limit {
                 return Err(TooLarge(self.limit));
             }
             self.line.extend_from_slice(piece);
@@ -59,6 +62,7 @@ impl EventReader {
             self.after_carriage_return = chunk[end] == b'\r';
             chunk = &chunk[end + 1..];
             if let Some(event) = self.end_line() {
+                self.since_event = 0;
                 on_event(event);
             }
         }
@@ -90,29 +94,11 @@ impl EventReader {
             }
             (b"event", _) => self.fields.name = Some(text()),
             (b"id", _) if !value.contains(&0) => self.fields.id = Some(text()),
-            (b"retry", _) if value.iter().all(u8::is_ascii_digit) => self.fields.retry_ms = text().parse().ok(),
+            (b"retry", _) if value.iter().all(u8::is_ascii_digit) => {
+                self.fields.retry_ms = text().parse().ok().or(self.fields.retry_ms);
+            }
             _ => {}
         }
         None
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn fields_line_ends_and_comments_follow_the_standard() {
-        let stream =
-            "\u{feff}id: 1\r\ndata:\r\n\r\n: ping\n\nevent: message\rdata: a\rdata:  b\r\rretry: 5\n\ndata: cut";
-        let mut events = Vec::new();
-        EventReader::new(100).push(stream.as_bytes(), |event| events.push((event.fields, event.data))).unwrap();
-        let none = EventFields::default;
-        let expected = [
-            (EventFields { id: Some("1".into()), ..none() }, Bytes::new()),
-            (EventFields { name: Some("message".into()), ..none() }, Bytes::from("a\n b")),
-            (EventFields { retry_ms: Some(5), ..none() }, Bytes::new()),
-        ];
-        assert_eq!(events, expected);
     }
 }
