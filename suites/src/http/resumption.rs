@@ -75,7 +75,8 @@ async fn same_stream_only(cx: &Cx) -> Verdict {
             |message: &&Message| message.frame.stream.as_ref().is_some_and(|on| on.seq == get.exchange.seq);
         transcript.messages_after(get.exchange.seq).iter().filter(is_replayed).try_for_each(|message| {
             let post = message.request.as_ref().map(|request| &request.exchange).or(tokens.post_behind(message));
-            let holds = post.is_none_or(|post| post.seq == own.seq);
+            let was_on_it = || transcript.frames_of(own).any(|event| event.bytes == message.frame.bytes);
+            let holds = post.is_none_or(|post| post.seq == own.seq) || was_on_it();
             ensure(holds, "only that stream's messages", "one from another stream").showing(own).showing(&message.frame)
         })
     })

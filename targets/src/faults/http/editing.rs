@@ -6,7 +6,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use serde_json::Value;
 
 pub type Served = BoxFuture<'static, Response>;
@@ -67,5 +67,7 @@ pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
 }
 
 pub fn set(headers: &mut HeaderMap, name: &'static str, value: &str) {
-    headers.extend(HeaderValue::try_from(value).ok().map(|value| (HeaderName::from_static(name), value)));
+    if let Ok(value) = HeaderValue::try_from(value) {
+        headers.insert(name, value);
+    }
 }

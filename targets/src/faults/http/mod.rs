@@ -84,7 +84,8 @@ const FAULTS: &[Fault] = &[
     Fault::new(
         "http/json-body-is-one-response",
         &[OnResponse("prompts/list", |_, response| *response = json!([response]))],
-    ),
+    )
+    .also(&["batch/never-sent"]),
     Fault::new(
         "http/notification-202",
         &[AroundHttp(|request, next| {
