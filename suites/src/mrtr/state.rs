@@ -49,26 +49,27 @@ pub(super) const TAMPERED_STATE_REJECTED: Check = Check {
 };
 
 async fn tampered_state_rejected(cx: &Cx) -> Verdict {
-    let retry = last_retry(cx, &stateful(cx, |probe| probe.trusts_state, TRUSTED).await?).await?;
-    for altered in alterations(retry.to_json()["params"]["requestState"].as_str().unwrap_or_default()) {
-        let retry = with_param(&retry, "requestState", altered.into()).id(cx.session().next_id());
-        is_not_honoured(retry.broken(), "the altered state").await?;
+    let heard = stateful(cx, |probe| probe.trusts_state, TRUSTED).await?;
+    for step in 0..ALTERATIONS {
+        // Each takes a new state, since an attempt may use up the last.
+        let retry = last_retry(cx, &heard).await?;
+        let state = altered(retry.to_json()["params"]["requestState"].as_str().unwrap_or_default(), step);
+        is_not_honoured(with_param(&retry, "requestState", state.into()).broken(), "the altered state").await?;
     }
     Ok(())
 }
 
-/// Copies of `state` with one letter or digit changed, at places spread from its start to its end.
-fn alterations(state: &str) -> Vec<String> {
-    let letters: Vec<_> = state.chars().collect();
+/// `state` with one letter or digit changed, at a place that moves from its start to its end with `step`.
+fn altered(state: &str, step: usize) -> String {
+    let mut letters: Vec<_> = state.chars().collect();
     // The last character of a run of Base64 has spare bits, so changing it may change nothing.
-    let is_within_run = |at: &usize| letters[at - 1..=*at].iter().all(char::is_ascii_alphanumeric);
-    let places: Vec<_> = (1..letters.len()).filter(is_within_run).map(|at| at - 1).collect();
-    let Some(last) = places.len().checked_sub(1) else { return vec![format!("0{state}")] };
-    let mut chosen: Vec<_> = (0..ALTERATIONS).map(|step| places[step * last / (ALTERATIONS - 1)]).collect();
-    chosen.dedup();
-    let altered_at =
-        |place| letters.iter().enumerate().map(|(at, &c)| if at == place { neighbour(c) } else { c }).collect();
-    chosen.into_iter().map(altered_at).collect()
+    let pairs = letters.windows(2).enumerate().filter(|(_, pair)| pair.iter().all(char::is_ascii_alphanumeric));
+    let places: Vec<_> = pairs.map(|(at, _)| at).collect();
+    match places.get(step * places.len().saturating_sub(1) / (ALTERATIONS - 1)) {
+        Some(&at) => letters[at] = neighbour(letters[at]),
+        None => letters.insert(0, '0'),
+    }
+    letters.into_iter().collect()
 }
 
 /// Another character of the same kind, so that hexadecimal stays hexadecimal.
@@ -144,11 +145,12 @@ async fn single_use_enforced(cx: &Cx) -> Verdict {
 
 #[cfg(test)]
 mod tests {
-    use super::alterations;
+    use super::{ALTERATIONS, altered};
 
     #[test]
     fn alterations_reach_both_ends_but_not_the_spare_bits() {
-        assert_eq!(alterations("a9Q.0fQ="), ["b9Q.0fQ=", "a8Q.0fQ=", "a9Q.1fQ=", "a9Q.0eQ="]);
-        assert_eq!(alterations("é"), ["0é"]);
+        assert_eq!(altered("a9Q.0fQ=", 0), "b9Q.0fQ=");
+        assert_eq!(altered("a9Q.0fQ=", ALTERATIONS - 1), "a9Q.0eQ=");
+        assert_eq!(altered("é", 0), "0é");
     }
 }
