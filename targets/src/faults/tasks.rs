@@ -87,7 +87,7 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new(
         "tasks/starts-working",
-        &[OnResult("tools/call", |result| announce(result, "status", || json!("completed")))],
+        &[OnResult("tools/call", |result| announce(result, "status", || json!("input_required")))],
     ),
     Fault::new("tasks/terminal-is-final", &[OnResult("tasks/get", fail_once_completed)]),
     Fault::new("tasks/timestamps-and-ttl", &[OnResult("tasks/get", |task| task["createdAt"] = json!(1_764_066_600))]),

@@ -27,6 +27,7 @@ const MOVED: &[(Revision, &str, &str)] = &[
     (V2026_07_28, "basic/authorization/authorization-server-discovery", "basic/authorization"),
     (V2025_11_25, "basic/index#result-responses", "basic/index#responses"),
     (V2025_11_25, "basic/index#error-responses", "basic/index#responses"),
+    (V2025_03_26, "basic/index#messages", "basic/messages"),
     (V2025_03_26, "basic/index#re", "basic/messages#re"),
     (V2025_03_26, "basic/index#notifications", "basic/messages#notifications"),
 ];
