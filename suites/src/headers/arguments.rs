@@ -153,7 +153,7 @@ async fn decoded(cx: &Cx) -> Verdict {
 pub(super) const INVALID_CHARACTERS: Check = Check {
     id: "headers/param-invalid-characters",
     title: "An `Mcp-Param` header with illegal characters is refused",
-    needs: &[Need::Capability("tools"), Need::Passed(MATCHES_BODY.id)],
+    needs: &[Need::Capability("tools"), Need::Passed(MATCHES_BODY.id), Need::Passed(DECODED.id)],
     sends: "Calls whose header repeats the argument as raw UTF-8, as raw Latin-1, and as broken base64.",
     passes: "HTTP 400, with error -32020 or from the HTTP layer with no JSON-RPC body.",
     fix: "Accept only visible ASCII, spaces and tabs in the header, and refuse base64 that does not decode.",

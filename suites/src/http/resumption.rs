@@ -8,7 +8,7 @@ use mcpgrill_core::marker;
 use mcpgrill_core::session::Pending;
 use mcpgrill_core::session::headers::{LAST_EVENT_ID, SESSION_ID};
 
-use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, overlap, soon};
+use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, is_stream, overlap, soon};
 use super::{SENDING, STREAMABLE};
 use crate::prelude::*;
 
@@ -69,6 +69,9 @@ async fn same_stream_only(cx: &Cx) -> Verdict {
     session.fence().await;
     let get = resume(&session, id).await;
     get.disconnect();
+    if !is_stream(&get.exchange) {
+        return get.exchange.head().map(drop).ok_or_else(|| Stop::untested("the GET drew no headers"));
+    }
     session.read(|transcript| {
         let tokens = Tokens::of(transcript);
         let is_replayed =

@@ -108,6 +108,11 @@ const FAULTS: &[Fault] = &[
         })],
     ),
     Fault::new(
+        "http/get-stream-or-405:unrouted",
+        &[OnHttpResponse(|response| swap_status(response, StatusCode::METHOD_NOT_ALLOWED, StatusCode::NOT_FOUND))],
+    )
+    .under(&["sessionless"]),
+    Fault::new(
         "http/get-stream-no-responses",
         &[OnResponse("prompts/list", |call, sent| call.peer.push(sent.clone()))],
     )
@@ -137,7 +142,8 @@ const FAULTS: &[Fault] = &[
         &[OnHttpResponse(|response| {
             edit_events(response, |event| if event.ends_with("data:\n\n") { ":\n" } else { event }.to_owned());
         })],
-    ),
+    )
+    .under(&["streaming"]),
     Fault::new("http/stream-ends-after-response", &[AroundHttp(streams::hold_open)]),
     Fault::new("http/stream-messages-related", &[Before("tools/call", streams::report_on_previous_call)])
         .only(&["2025-11-25"]),
