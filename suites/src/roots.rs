@@ -2,7 +2,7 @@
 
 use mcpgrill_core::session::client::declining;
 
-use crate::asking::{Player, ROOTS, asks_for, provoke};
+use crate::asking::{Player, ROOTS, asks_for, everyday_request, provoke};
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[CAPABILITY_CHECKED, BOUNDARIES_RESPECTED, CHANGES_TOLERATED];
@@ -62,8 +62,7 @@ const CHANGES_TOLERATED: Check = Check {
 
 async fn changes_tolerated(cx: &Cx) -> Verdict {
     let session = Player::capable(cx).await?.session;
-    let listing = Listing::ALL.into_iter().find(|listing| cx.surface().declares(listing.capability));
-    let request = || session.request(listing.map_or("ping", |listing| listing.method), json!({}));
+    let request = || everyday_request(cx, &session);
     request().await.precondition()?;
     session.notify("notifications/roots/list_changed", Value::Null).send().head().await;
     request().await.expect_result()?;

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::scenes::{Followed, Task, any_task_call, creation, followed, spare};
-use super::{FOLLOWED, created, has_ended, must_hold, should_hold};
+use super::{FOLLOWED, TOO_QUICK, created, has_ended, must_hold, should_hold};
 use crate::message_schemas::CREATE_TASK_RESULT;
 use crate::prelude::*;
 
 /// An answer that comes sooner did not wait for any work worth a task.
 const PROMPT: Duration = Duration::from_millis(300);
-const TOO_QUICK: &str = "the task ended at once: let probes.task name a call that takes a second or two";
 
 pub(super) const CREATE_RESULT: Check = Check {
     id: "tasks/create-result",

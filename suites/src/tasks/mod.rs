@@ -44,6 +44,7 @@ pub(crate) const CHECKS: &[Check] = &[
 ];
 
 const TOOL_TASKS: &str = "tasks.requests.tools.call";
+const TOO_QUICK: &str = "the task ended at once: let probes.task name a call that takes a second or two";
 const TASKS: Listing = Listing { method: "tasks/list", member: "tasks", capability: "tasks.list", key: "taskId" };
 
 /// What most of these checks share: one task, followed from its creation to its end.

@@ -3,7 +3,7 @@
 use mcpgrill_core::session::meta::RELATED_TASK;
 
 use super::scenes::{Asking, Followed, Task, asking, followed};
-use super::{FOLLOWED, has_ended, must_hold, should_hold};
+use super::{FOLLOWED, TOO_QUICK, has_ended, must_hold, should_hold};
 use crate::prelude::*;
 
 pub(super) const RESULT_BLOCKS: Check = Check {
@@ -20,7 +20,7 @@ pub(super) const RESULT_BLOCKS: Check = Check {
 async fn result_blocks(cx: &Cx) -> Verdict {
     let Followed { early, result, late, .. } = followed(cx).await?;
     if has_ended(early.precondition()?) {
-        return Err(Stop::untested("the task ended at once: let probes.task name a call that takes a second or two"));
+        return Err(Stop::untested(TOO_QUICK));
     }
     if late.error_code() == Some(INVALID_PARAMS) || has_ended(late.precondition()?) {
         return Ok(());
