@@ -13,6 +13,7 @@ pub fn tools() -> Vec<Tool> {
     let note = json!({"type": "string", "maxLength": 200, "description": "A reference of yours, returned unchanged"});
     let item = json!({"type": "string", "minLength": 1, "maxLength": 80, "description": "What is ordered"});
     let quantity = json!({"type": "integer", "minimum": 1, "maximum": 1000, "description": "How many"});
+    let key = json!({"type": "string", "maxLength": 200, "description": "Repeat it to retry without ordering twice"});
     let limit = json!({"type": "integer", "minimum": 1, "maximum": MOST_LISTED, "description": "The most to return"});
     let orders = json!({"type": "array", "items": order_schema()});
     vec![
@@ -27,7 +28,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new("create_order", "Places an order. Use it once the customer has agreed.", |call| {
             Box::pin(create(call))
         })
-        .taking(json!({"item": item, "quantity": quantity}), &["item", "quantity"])
+        .taking(json!({"item": item, "quantity": quantity, "idempotency_key": key}), &["item", "quantity"])
         .with("outputSchema", order_schema()),
     ]
 }
@@ -67,6 +68,7 @@ async fn list(call: &Call) -> Answer {
 
 async fn create(call: &Call) -> Answer {
     let (item, quantity) = (call.arguments()["item"].as_str(), call.arguments()["quantity"].as_f64());
-    let store = &call.server.orders.store;
-    Ok(structured(json!(store.create(&call.caller.tenant, item.unwrap_or_default(), quantity.unwrap_or(1.0) as u64))))
+    let (item, quantity) = (item.unwrap_or_default(), quantity.unwrap_or(1.0) as u64);
+    let key = call.arguments()["idempotency_key"].as_str();
+    Ok(structured(json!(call.server.orders.store.create(&call.caller.tenant, item, quantity, key))))
 }

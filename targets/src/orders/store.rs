@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
 
@@ -9,6 +10,9 @@ use crate::server::lock;
 
 /// Every tenant starts with this order.
 pub const FIRST_ORDER: &str = "ORD-00000001";
+/// Two tenants, and an order that each of them alone starts with.
+pub const HEAD_OFFICE: (&str, &str) = ("head-office", "ORD-90000001");
+pub const FIRST_TENANT: (&str, &str) = ("tenant-a", "ORD-80000001");
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Order {
@@ -16,28 +20,45 @@ pub struct Order {
     pub item: String,
     pub quantity: u64,
     pub status: &'static str,
+    #[serde(skip)]
+    pub idempotency_key: Option<String>,
 }
 
 #[derive(Debug, Default)]
-pub struct Store(Mutex<BTreeMap<String, Vec<Order>>>);
+pub struct Store {
+    by_tenant: Mutex<BTreeMap<String, Vec<Order>>>,
+    created: AtomicU64,
+}
+
+impl Order {
+    fn new(id: &str, item: &str, quantity: u64) -> Self {
+        Self { id: id.to_owned(), item: item.to_owned(), quantity, status: "open", idempotency_key: None }
+    }
+}
 
 impl Store {
     pub fn with<T>(&self, tenant: &str, visit: impl FnOnce(&mut Vec<Order>) -> T) -> T {
-        let first =
-            || vec![Order { id: FIRST_ORDER.to_owned(), item: "kettle".to_owned(), quantity: 1, status: "open" }];
-        visit(lock(&self.0).entry(tenant.to_owned()).or_insert_with(first))
+        let first = || {
+            let own = [HEAD_OFFICE, FIRST_TENANT].into_iter().filter(|(owner, _)| *owner == tenant).map(|(_, id)| id);
+            [FIRST_ORDER].into_iter().chain(own).map(|id| Order::new(id, "kettle", 1)).collect()
+        };
+        visit(lock(&self.by_tenant).entry(tenant.to_owned()).or_insert_with(first))
     }
 
     pub fn find(&self, tenant: &str, id: &str) -> Option<Order> {
         self.with(tenant, |orders| orders.iter().find(|order| order.id == id).cloned())
     }
 
-    pub fn create(&self, tenant: &str, item: &str, quantity: u64) -> Order {
+    /// A new order, or the one that `key` already made. One lock covers looking and adding.
+    pub fn create(&self, tenant: &str, item: &str, quantity: u64, key: Option<&str>) -> Order {
         self.with(tenant, |orders| {
-            let id = format!("ORD-{:08}", orders.len() + 1);
-            let order = Order { id, item: item.to_owned(), quantity, status: "open" };
-            orders.push(order.clone());
-            order
+            let made = key.and_then(|key| orders.iter().find(|order| order.idempotency_key.as_deref() == Some(key)));
+            made.cloned().unwrap_or_else(|| {
+                let id = format!("ORD-{:08}", self.created.fetch_add(1, Ordering::Relaxed) + 2);
+                let order = Order { idempotency_key: key.map(str::to_owned), ..Order::new(&id, item, quantity) };
+                orders.push(order.clone());
+                order
+            })
         })
     }
 }

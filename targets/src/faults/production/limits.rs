@@ -1,0 +1,37 @@
+//! Faults in rate limits.
+
+use super::act_for;
+use crate::faults::Flaw;
+use crate::faults::prelude::*;
+use crate::production::limits::TOOL;
+
+pub(super) const FAULTS: &[Fault] = &[
+    limited("tools/rate-limited", &[Set(|settings| settings.production.limits.calls = None)]),
+    limited("completion/rate-limited", &[Set(|settings| settings.production.limits.completions = None)]),
+    limited("rate-limit/starts-near-limit", &[Set(|settings| settings.production.limits.calls = Some(2))]),
+    limited("rate-limit/error-data", &[OnError("tools/call", |error| change_data(error, "remaining", Value::Null))]),
+    limited(
+        "rate-limit/wait-works",
+        &[OnError("tools/call", |error| change_data(error, "retry_after_seconds", json!(0)))],
+    ),
+    limited("rate-limit/sessions-capped", &[Set(|settings| settings.production.limits.sessions = None)]),
+    limited("rate-limit/result-capped", &[Set(|settings| settings.production.limits.result_bytes = None)]),
+    Fault::new("rate-limit/tenants-separate", &[Before("tools/call", share_one_quota)])
+        .under(&["authorized", "limited"]),
+];
+
+const fn limited(id: &'static str, flaws: &'static [Flaw]) -> Fault {
+    Fault::new(id, flaws).under(&["limited"])
+}
+
+fn change_data(error: &mut Value, member: &str, value: Value) {
+    if let Some(old) = error.get_mut("data").and_then(|data| data.get_mut(member)) {
+        *old = value;
+    }
+}
+
+fn share_one_quota(call: &mut Call) {
+    if call.calls(TOOL) {
+        act_for(call, "everyone");
+    }
+}

@@ -1,0 +1,57 @@
+//! Faults of good practice.
+
+use crate::faults::prelude::*;
+use crate::settings::Settings;
+
+const KEYED_URI: &str = "orders://order/ORD-00000001?api_key=0123456789";
+
+pub(super) const FAULTS: &[Fault] = &[
+    Fault::new("lint/tool-described", &[Set(|settings| describe(settings, "get_order", "Gets an order."))]),
+    Fault::new(
+        "lint/says-when-to-use",
+        &[Set(|settings| {
+            describe(settings, "list_orders", "Returns the shop's latest records.");
+            describe(settings, "list_exports", "Returns the shop's latest records.");
+        })],
+    ),
+    Fault::new(
+        "lint/arguments-described",
+        &[Set(|settings| add_argument(settings, "mode", json!({"type": "string"})))],
+    ),
+    Fault::new(
+        "lint/no-identity-arguments",
+        &[Set(|settings| {
+            add_argument(settings, "tenant_id", json!({"type": "string", "description": "Whose orders"}))
+        })],
+    ),
+    Fault::new(
+        "lint/writes-annotated",
+        &[Set(|settings| settings.change_tool("create_order", |tool| remove(&mut tool.definition, "annotations")))],
+    ),
+    Fault::new(
+        "lint/tool-list-small",
+        &[Set(|settings| describe(settings, "get_order", &"Use it when you know the id. ".repeat(2000)))],
+    ),
+    Fault::new("lint/no-key-in-url", &[OnResult("resources/list", list_keyed), Before("resources/read", drop_key)]),
+];
+
+fn describe(settings: &mut Settings, name: &str, description: &str) {
+    settings.change_tool(name, |tool| tool.definition["description"] = json!(description));
+}
+
+fn add_argument(settings: &mut Settings, name: &str, schema: Value) {
+    settings.change_tool("list_orders", |tool| tool.definition["inputSchema"]["properties"][name] = schema.clone());
+}
+
+fn list_keyed(result: &mut Value) {
+    let is_last_page = result.get("nextCursor").is_none();
+    if let Some(resources) = result["resources"].as_array_mut().filter(|_| is_last_page) {
+        resources.push(json!({"uri": KEYED_URI, "name": "latest-order"}));
+    }
+}
+
+fn drop_key(call: &mut Call) {
+    if call.params()["uri"] == KEYED_URI {
+        call.message["params"]["uri"] = json!(KEYED_URI.split('?').next());
+    }
+}
