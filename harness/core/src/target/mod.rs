@@ -20,7 +20,7 @@ use url::Url;
 
 pub use limits::{Limits, duration, optional_duration};
 pub use probe::Probe;
-pub use secrets::names_a_secret;
+pub use secrets::{names_a_credential, names_a_secret};
 pub use tools::{Globs, ToolRules};
 
 use crate::scrub::Scrubber;

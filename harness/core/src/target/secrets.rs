@@ -22,6 +22,8 @@ const CREDENTIAL_ENDINGS: &[&str] = &[
 const PLAIN_HEADERS: &[&str] = &["accept", "content-type", "host", "origin", "user-agent"];
 /// A value this long is hidden whatever its name; shorter ones are mostly words such as `warn`.
 const SECRET_LENGTH: usize = 8;
+/// Hosted servers put a key in the URL's path, as a segment at least this long.
+const PATH_KEY_LENGTH: usize = 20;
 
 /// Whether the name of a header, variable or argument suggests a credential.
 pub fn names_a_secret(name: &str) -> bool {
@@ -30,7 +32,7 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 /// Whether a name says outright that its value is a credential, where [`names_a_secret`] only suspects so.
-fn names_a_credential(name: &str) -> bool {
+pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace(['_', '-'], "");
     CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
@@ -61,13 +63,60 @@ pub(super) fn register(target: &Target) {
             hide(name, value.split_once(' ').filter(|_| is_authorization).map_or(value, |(_, credential)| credential));
         }
     }
+    let cookies = target.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+    let cookies = cookies.flat_map(|(_, value)| value.split(';')).filter_map(|cookie| cookie.split_once('='));
+    cookies.for_each(|(name, value)| hide(name, value.trim()));
     target.env.iter().for_each(|(name, value)| hide(name, value));
+    secret_flags(&target.command).for_each(|value| hide("", value));
+    for password in target.command.iter().chain(target.env.values()).filter_map(|word| password_in(word)) {
+        hide("password", password);
+        hide("password", &percent_encoding::percent_decode_str(password).decode_utf8_lossy());
+    }
     target.auth.secrets().for_each(|secret| target.scrubber.secret(secret));
     target.policy.secrets.iter().for_each(|secret| target.scrubber.secret(secret));
     if let Some(url) = target.url.as_ref().and_then(|url| Url::parse(&url.replace(PORT, "1")).ok()) {
         hide("password", url.password().unwrap_or(url.username()));
+        let is_key =
+            |segment: &&str| segment.len() >= PATH_KEY_LENGTH && segment.contains(|c: char| c.is_ascii_digit());
+        url.path().split('/').filter(is_key).for_each(|segment| hide("key", segment));
         url.query_pairs().for_each(|(name, value)| hide(&name, &value));
         let as_written = url.query().into_iter().flat_map(|query| query.split('&'));
         as_written.filter_map(|pair| pair.split_once('=')).for_each(|(name, value)| hide(name, value));
+    }
+}
+
+/// The values of `--api-key X`, `--token=X` and `API_KEY=X` among a command's words.
+fn secret_flags(words: &[String]) -> impl Iterator<Item = &str> {
+    let apart = words.windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
+    let apart = apart.filter(|(flag, value)| flag.starts_with('-') && !value.starts_with('-'));
+    let is_secret = |name: &str| {
+        names_a_credential(name) || ["key", "token"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
+    };
+    let pairs = apart.chain(words.iter().filter_map(|word| word.split_once('=')));
+    pairs.filter(move |(name, _)| is_secret(name)).map(|(_, value)| value)
+}
+
+/// The password of a URL within `word`, as it is written.
+fn password_in(word: &str) -> Option<&str> {
+    let authority = word.split_once("://")?.1.split(['/', '?', ' ']).next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_found_in_the_command_the_url_and_cookies() {
+        let file = r#"
+            command = ["app", "--api-key", "first-value", "--token=second-value", "--db=pg://me:th%21rd@db", "--mode", "read-only"]
+            url = "https://host.invalid/0123456789abcdefghij/mcp"
+            headers = { Cookie = "theme=dark; sid=fifth-value" }
+        "#;
+        let target = Target::from_toml(file, "t.toml").unwrap();
+        register(&target);
+        let shown =
+            target.scrubber.text("first-value second-value th!rd 0123456789abcdefghij fifth-value read-only dark");
+        assert_eq!(shown, "{secret} {secret} {secret} {secret} {secret} read-only dark");
     }
 }
