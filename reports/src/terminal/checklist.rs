@@ -1,7 +1,66 @@
 //! The go-live checklist that ends a `check` summary.
 
-use mcpgrill_core::report::Report;
+use std::collections::BTreeSet;
 
-pub(super) fn section(_report: &Report) -> String {
-    String::new()
+use mcpgrill_core::report::{CheckResult, Kind, Level, Report, Status};
+
+use super::style::{draw, heading};
+use crate::table::{Cell, Table, Tone};
+use crate::words::{count, some_of};
+
+const NAMED_CHECKS: usize = 2;
+
+/// Each item, the beginnings of its checks' ids, and what would test it. A check counts under its first match.
+const ITEMS: &[(&str, &[&str], &str)] = &[
+    ("Audience is checked", &["auth/wrong-audience"], "add [auth]"),
+    ("Dependencies may fail", &["downstream/", "auth/no-token-passthrough"], "add [policy.downstream]"),
+    ("Callers are authorized", &["auth/", "security/", "http/authenticates"], "add [auth]"),
+    ("Tenants are kept apart", &["tenant/", "caching/public-not-user", "caching/scope-is-not"], "add [policy.tenants]"),
+    (
+        "Access is controlled",
+        &["tools/access-c", "resources/access-c", "completion/no-disclosure"],
+        "add probes.forbidden",
+    ),
+    ("Rate limits hold", &["rate-limit/", "tools/rate-limited", "completion/rate-limited"], "add [policy.rate_limit]"),
+    (
+        "Failures are safe to show",
+        &["tools/failure-as-iserror", "robustness/failure-reveals", "logging/no-sensitive"],
+        "add probes.failing",
+    ),
+    ("Retries create nothing twice", &["idempotency/"], "add [policy.idempotency]"),
+    ("Calls are audited", &["audit/"], "add [policy.audit]"),
+    ("Replicas are interchangeable", &["replicas/"], "add [policy.replicas]"),
+    ("Tools are clear to a model", &["lint/"], ""),
+];
+
+pub(super) fn section(report: &Report) -> String {
+    let item_of = |id: &str| ITEMS.iter().position(|(_, starts, _)| starts.iter().any(|start| id.starts_with(start)));
+    let mut table = Table::new(["", "", ""]);
+    for (index, (title, _, hint)) in ITEMS.iter().enumerate().filter(|_| report.kind == Kind::Check) {
+        let results: Vec<_> = report.results.iter().filter(|result| item_of(&result.id) == Some(index)).collect();
+        if let Some((mark, detail)) = standing(&results, hint) {
+            table.row([mark, title.into(), Cell::new(Tone::Dim, detail)]);
+        }
+    }
+    if table.rows.is_empty() { String::new() } else { heading("Go-live checklist") + &draw(&table) }
+}
+
+/// An item's mark and its grounds, unless none of its checks applies.
+fn standing(results: &[&CheckResult], hint: &str) -> Option<(Cell, String)> {
+    let ids = |is_counted: &dyn Fn(&CheckResult) -> bool| -> BTreeSet<&str> {
+        results.iter().filter(|result| is_counted(result)).map(|result| result.id.as_str()).collect()
+    };
+    let (failed, passed) = (ids(&|result| result.status == Status::Fail), ids(&|result| result.status == Status::Pass));
+    let grave = ids(&|result| result.status == Status::Fail && Level::GATING_BY_DEFAULT.contains(&result.level));
+    let untested = &ids(&|result| matches!(result.status, Status::Untested | Status::Error)) - &passed;
+    let tested = count(passed.len(), "check") + " passed";
+    let (tone, mark, detail) = match (passed.len(), untested.len()) {
+        _ if !grave.is_empty() => (Tone::Bad, "no", some_of(grave, NAMED_CHECKS)),
+        _ if !failed.is_empty() => (Tone::Warn, "mostly", some_of(failed, NAMED_CHECKS)),
+        (0, 0) => return None,
+        (0, _) => (Tone::Dim, "untested", hint.to_owned()),
+        (_, 0) => (Tone::Good, "yes", tested),
+        (_, left) => (Tone::Plain, "so far", format!("{tested}, {left} untested")),
+    };
+    Some((Cell::new(tone, mark), detail))
 }

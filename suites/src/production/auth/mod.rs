@@ -1,0 +1,20 @@
+//! Authorization: tokens, scopes, challenges and metadata.
+
+pub mod challenges;
+mod documents;
+pub mod endpoints;
+pub mod gate;
+pub mod hijacking;
+pub mod presence;
+pub mod resource;
+pub mod scopes;
+pub mod tokens;
+
+use crate::prelude::*;
+
+/// What every check of authorization has in common.
+const AUTH: Check = Check { transports: HTTP, ..CHECK };
+
+const TOKEN_HANDLING: &str = "basic/authorization/index#token-handling";
+const TOKEN_REQUIREMENTS: &str = "basic/authorization/index#token-requirements";
+const ERROR_HANDLING: &str = "basic/authorization/index#error-handling";

@@ -1,0 +1,241 @@
+//! Advice on how tools are presented to a model. Each check speaks only where it is sure.
+
+pub mod collisions;
+mod words;
+
+use mcpgrill_core::surface::Tool;
+use mcpgrill_core::target::names_a_credential;
+use url::Url;
+
+use self::words::{split, stems};
+use crate::prelude::*;
+
+pub const CHECKS: &[Check] = &[DESCRIBED, WHEN_TO_USE, ARGUMENTS, WRITES, IDENTITY, KEY_IN_URL, LIST_SIZE];
+
+const LINT: Check = Check {
+    clauses: &[advice(V2024_11_05)],
+    needs: &[Need::Capability("tools")],
+    sends: "Nothing; it reads the list of tools.",
+    ..CHECK
+};
+
+/// Words with which a description steers the choice of a tool.
+const STEERING: &[&str] = &["use", "used", "useful", "when", "instead", "prefer", "unlike", "if", "deprecated"];
+/// The share of their words that two descriptions have in common when a model cannot tell them apart.
+const ALIKE: f64 = 0.9;
+/// Comparing every pair of descriptions is only worth it for a list that a model could be given.
+const MOST_COMPARED: usize = 500;
+/// Arguments that need no description.
+const PLAIN_ARGUMENTS: &[&str] =
+    &["content", "description", "message", "name", "path", "paths", "query", "text", "title", "uri", "url"];
+const WRITING_VERBS: &[&str] = &[
+    "cancel", "create", "delete", "deploy", "drop", "edit", "insert", "move", "pay", "publish", "purge", "refund",
+    "remove", "rename", "revoke", "send", "update", "upload", "upsert", "write",
+];
+const TENANT_ARGUMENTS: &[&str] = &["tenant", "tenantid", "tenantname", "tenantslug"];
+const KEY_PARAMETERS: &[&str] = &["auth", "key", "token"];
+const BYTES_IN_A_TOKEN: usize = 4;
+const MOST_TOKENS: usize = 10_000;
+
+pub fn names_a_tenant(argument: &str) -> bool {
+    TENANT_ARGUMENTS.contains(&split(argument).concat().as_str())
+}
+
+fn description(tool: &Tool) -> &str {
+    tool["description"].as_str().unwrap_or_default()
+}
+
+fn arguments(tool: &Tool) -> impl Iterator<Item = (&String, &Value)> {
+    tool["inputSchema"]["properties"].as_object().into_iter().flatten()
+}
+
+fn tools(cx: &Cx) -> Result<&[Tool], Stop> {
+    Some(&cx.surface().tools[..])
+        .filter(|tools| !tools.is_empty())
+        .ok_or_else(|| Stop::not_applicable("no tool is listed"))
+}
+
+/// Fails for each tool in which `find` finds something.
+async fn each_tool(cx: &Cx, expected: &str, find: impl Fn(&Tool) -> Option<String>) -> Verdict {
+    for tool in tools(cx)? {
+        find(tool).into_iter().for_each(|found| cx.about(tool.name(), Err(Stop::fail(expected, found))));
+    }
+    Ok(())
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+}
+
+const DESCRIBED: Check = Check {
+    id: "lint/tool-described",
+    title: "A tool's description says more than its name",
+    passes: "A description with a word that the name lacks.",
+    fix: "Say what the tool returns and when to use it; the model has nothing else to choose by.",
+    run: run!(each_tool, "a description that says more than the name", undescribed),
+    ..LINT
+};
+
+fn undescribed(tool: &Tool) -> Option<String> {
+    match description(tool).trim() {
+        "" => Some("no description".to_owned()),
+        text => stems(text).is_subset(&stems(tool.name())).then(|| format!("only \"{text}\"")),
+    }
+}
+
+const WHEN_TO_USE: Check = Check {
+    id: "lint/says-when-to-use",
+    title: "Tools that sound alike say when to use which",
+    passes: "No two descriptions are nearly the same without a word on when to use them.",
+    fix: "Add a sentence such as \"Use it when you know the id; otherwise use search_orders.\"",
+    run: run!(when_to_use),
+    ..LINT
+};
+
+async fn when_to_use(cx: &Cx) -> Verdict {
+    let steers = |tool: &Tool| split(description(tool)).iter().any(|word| STEERING.contains(&word.as_str()));
+    let silent = tools(cx)?.iter().filter(|tool| undescribed(tool).is_none() && !steers(tool)).take(MOST_COMPARED);
+    let silent: Vec<_> = silent.map(|tool| (tool.name(), stems(description(tool)))).collect();
+    each_tool(cx, "a word on when to use it", |tool| {
+        let (_, own) = silent.iter().find(|(name, _)| *name == tool.name())?;
+        let (twin, _) = silent.iter().find(|(name, other)| {
+            *name != tool.name() && own.intersection(other).count() as f64 >= ALIKE * own.union(other).count() as f64
+        })?;
+        Some(format!("nearly the same description as {twin}"))
+    })
+    .await
+}
+
+const ARGUMENTS: Check = Check {
+    id: "lint/arguments-described",
+    title: "A tool's arguments are explained",
+    passes: "Each has a description or a set of values, is named in the tool's description, or is as plain as path or query.",
+    fix: "Give each argument a description with its meaning, its format and its unit.",
+    run: run!(each_tool, "a description of each argument", undescribed_arguments),
+    ..LINT
+};
+
+fn undescribed_arguments(tool: &Tool) -> Option<String> {
+    let told = stems(description(tool));
+    let is_explained = |name: &str, schema: &Value| {
+        PLAIN_ARGUMENTS.contains(&name) || !stems(name).is_disjoint(&told) || explains_itself(schema)
+    };
+    let bare = arguments(tool).filter(|(name, schema)| !is_explained(name, schema));
+    listed(bare.map(|(name, _)| name.as_str())).map(|names| format!("none for {names}"))
+}
+
+fn explains_itself(schema: &Value) -> bool {
+    let telling = ["description", "enum", "const", "format", "examples", "$ref", "properties"];
+    let branches = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
+    telling.iter().any(|keyword| !schema[keyword].is_null() && schema[keyword] != "")
+        || branches.chain(schema.get("items")).any(explains_itself)
+}
+
+const WRITES: Check = Check {
+    id: "lint/writes-annotated",
+    title: "A tool that writes says so in its annotations",
+    clauses: &[advice(V2025_03_26)],
+    passes: "A tool whose name begins with a verb such as create or delete has annotations, and is not marked read-only.",
+    fix: "Set readOnlyHint to false, and destructiveHint as it applies, so that clients know when to ask the user.",
+    run: run!(each_tool, "annotations that say that it writes", unmarked_write),
+    ..LINT
+};
+
+fn unmarked_write(tool: &Tool) -> Option<String> {
+    split(tool.name()).first().filter(|verb| WRITING_VERBS.contains(&verb.as_str()))?;
+    let hints = &tool["annotations"];
+    if hints["readOnlyHint"] == true {
+        return Some("readOnlyHint: true".to_owned());
+    }
+    (hints["readOnlyHint"].is_null() && hints["destructiveHint"].is_null()).then(|| "none".to_owned())
+}
+
+const IDENTITY: Check = Check {
+    id: "lint/no-identity-arguments",
+    title: "No tool takes a tenant or a credential as an argument",
+    passes: "No argument has a name such as tenant_id, api_key or password.",
+    fix: "Take them from the caller's token or the server's settings; whatever the model sends, a prompt can change.",
+    run: run!(each_tool, "no tenant or credential among the arguments", identity_arguments),
+    ..LINT
+};
+
+fn identity_arguments(tool: &Tool) -> Option<String> {
+    let values = arguments(tool).filter(|(_, schema)| schema["type"] != "boolean").map(|(name, _)| name.as_str());
+    listed(values.filter(|name| names_a_tenant(name) || names_a_credential(name)))
+}
+
+const KEY_IN_URL: Check = Check {
+    id: "lint/no-key-in-url",
+    title: "No key travels in a URL",
+    needs: &[],
+    sends: "Nothing; it reads the target's URL and the URIs of the listed resources.",
+    passes: "None has a password, or a parameter such as api_key.",
+    fix: "Send the key in a header, since URLs end up in logs, histories and the model's context.",
+    run: run!(key_in_url),
+    ..LINT
+};
+
+async fn key_in_url(cx: &Cx) -> Verdict {
+    let own = cx.server().endpoint().map(|endpoint| (endpoint.url().clone(), "the server's URL", KEY_PARAMETERS));
+    // In a resource's URI, a plain `key` is more often the name of a record.
+    let uris = cx.surface().resources.iter().filter_map(|resource| Url::parse(resource["uri"].as_str()?).ok());
+    let urls: Vec<_> = own.into_iter().chain(uris.map(|uri| (uri, "a resource's URI", &[][..]))).collect();
+    if urls.is_empty() {
+        return Err(Stop::not_applicable("the server has no URL, and lists no resource"));
+    }
+    urls.iter().try_for_each(|(url, place, suspect)| {
+        let is_key = |name: &str| names_a_credential(name) || suspect.contains(&name);
+        let parameter = url.query_pairs().map(|(name, _)| name).find(|name| is_key(name));
+        let found = parameter.or(url.password().map(|_| "a password".into()));
+        found.map_or(Ok(()), |found| Err(Stop::fail("no key in a URL", format!("{found} in {place}"))))
+    })
+}
+
+const LIST_SIZE: Check = Check {
+    id: "lint/tool-list-small",
+    title: "The list of tools costs a model few tokens",
+    passes: "Names, descriptions and input schemas come to 10,000 tokens at most, at four bytes to a token.",
+    fix: "Shorten the largest definitions, merge tools that differ in one argument, or split the server.",
+    run: run!(list_size),
+    ..LINT
+};
+
+async fn list_size(cx: &Cx) -> Verdict {
+    let cost = |tool: &Tool| {
+        json!([tool["name"], tool["description"], tool["inputSchema"]]).to_string().len() / BYTES_IN_A_TOKEN
+    };
+    let total: usize = tools(cx)?.iter().map(cost).sum();
+    let largest = tools(cx)?.iter().max_by_key(|tool| cost(tool)).map(Tool::name).unwrap_or_default();
+    let found = format!("about {total} in every conversation; {largest} costs most");
+    ensure(total <= MOST_TOKENS, format!("at most {MOST_TOKENS} tokens"), found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_argument_that_nothing_explains_is_named() {
+        let properties = json!({
+            "path": {}, "order_id": {}, "kind": {"anyOf": [{"enum": ["a"]}]}, "flag": {"title": "Flag"},
+        });
+        let tool = Tool(json!({"description": "Ships orders.", "inputSchema": {"properties": properties}}));
+        assert_eq!(undescribed_arguments(&tool).as_deref(), Some("none for flag"));
+    }
+
+    #[test]
+    fn a_write_is_told_by_its_first_word() {
+        let read_only = |name| Tool(json!({"name": name, "annotations": {"readOnlyHint": true}}));
+        assert!(unmarked_write(&read_only("deleteOrder")).is_some());
+        assert!(unmarked_write(&read_only("get_update_status")).is_none());
+    }
+
+    #[test]
+    fn a_page_token_is_no_credential() {
+        let properties = json!({"page_token": {}, "max_tokens": {}, "is_secret": {"type": "boolean"}, "apiKey": {}});
+        assert_eq!(
+            identity_arguments(&Tool(json!({"inputSchema": {"properties": properties}}))).as_deref(),
+            Some("apiKey")
+        );
+    }
+}
