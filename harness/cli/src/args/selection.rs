@@ -56,6 +56,10 @@ impl SelectionArgs {
         Ok(matrix)
     }
 
+    pub fn selects(&self, id: &str) -> bool {
+        self.plan().is_ok_and(|plan| plan.catalogue.iter().any(|check| check.id == id && plan.selects(check)))
+    }
+
     fn plan(&self) -> Result<Plan, BadInput> {
         let mut plan = Plan { jobs: self.jobs, ..Plan::new(mcpgrill_suites::catalogue()) };
         let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).collect();

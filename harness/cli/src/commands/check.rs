@@ -2,10 +2,13 @@
 
 use mcpgrill_core::target::Target;
 use mcpgrill_reports::Document;
+use mcpgrill_suites::production::add_name_collisions;
 
 use crate::args::{OutputArgs, SelectionArgs, TargetArgs};
 use crate::exit::Outcome;
 use crate::runtime;
+
+const NAME_COLLISIONS: &str = "lint/names-distinct-across-servers";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,7 +26,13 @@ impl Args {
         self.output.prepare()?;
         let document = runtime::run(async |interrupt| match <[Target; 1]>::try_from(targets) {
             Ok([target]) => self.selection.check(target, &interrupt).await.map(Document::from),
-            Err(several) => self.selection.check_each(several, &interrupt).await.map(Document::Matrix),
+            Err(several) => {
+                let mut matrix = self.selection.check_each(several, &interrupt).await?;
+                if self.selection.selects(NAME_COLLISIONS) {
+                    add_name_collisions(&mut matrix.reports);
+                }
+                Ok(Document::Matrix(matrix))
+            }
         })?;
         self.output.deliver(document)
     }

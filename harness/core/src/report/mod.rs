@@ -133,7 +133,7 @@ impl Report {
 
 /// Scrubs what a server listed, and sorts it, since its order may vary.
 fn settle(surface: &mut Surface, scrubber: &Scrubber) {
-    let Surface { server, capabilities, instructions, tools, prompts, resources, resource_templates } = surface;
+    let Surface { server, capabilities, instructions, tools, prompts, resources, resource_templates, .. } = surface;
     let lists = [prompts, resources, resource_templates];
     [server, capabilities, instructions].into_iter().for_each(|value| scrubber.json(value));
     tools.iter_mut().for_each(|tool| scrubber.json(&mut tool.0));
