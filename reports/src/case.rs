@@ -4,7 +4,7 @@ use mcpgrill_core::report::{CheckResult, Report, Status};
 use mcpgrill_core::{Revision, Transport};
 
 use crate::page::Card;
-use crate::words::named;
+use crate::words::{is_plain_link, named};
 use crate::{Conclusion, Diff, Ending, Matrix};
 
 /// Cases that are about the run and not about a check have ids in this area.
@@ -111,7 +111,7 @@ impl Case {
             details: if result.status == Status::Fail { Card::plain(result) } else { String::new() },
             subject: result.subject.clone(),
             title: result.title.clone(),
-            link: result.link.clone(),
+            link: result.link.clone().filter(|link| is_plain_link(link)),
             accepted: result.accepted.clone(),
             target: report.target.clone(),
             file: report.file.clone(),

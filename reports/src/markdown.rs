@@ -61,7 +61,7 @@ fn cell(cell: &Cell) -> String {
 
 fn card(card: &Card) -> String {
     let heading = inline(&format!("{} {}, {}", card.label, card.id, card.revisions));
-    let link = card.safe_link().map(|link| format!(" ([rule]({link}))")).unwrap_or_default();
+    let link = card.link.as_ref().map(|link| format!(" ([rule]({link}))")).unwrap_or_default();
     let open = if card.tone == Tone::Bad { " open" } else { "" };
     let evidence = fenced(&card.evidence());
     let title = inline(&card.title);

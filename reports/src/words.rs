@@ -40,6 +40,11 @@ pub fn named(id: &str, subject: Option<&str>) -> String {
     subject.map_or(id.to_owned(), |subject| format!("{id} ({subject})"))
 }
 
+/// Whether a link is safe to write into any format. A saved report may hold anything.
+pub fn is_plain_link(link: &str) -> bool {
+    link.starts_with("https://") && link.chars().all(|c| c.is_ascii_alphanumeric() || "/:#.-_%".contains(c))
+}
+
 #[cfg(test)]
 mod tests {
     use Revision::*;

@@ -84,7 +84,8 @@ impl<'a> Walk<'a> {
             if *kind != "integer" || !had.contains("number") {
                 self.report(format!("the alternatives of type {kind} changed"), after < before, after > before);
             }
-            old.into_iter().zip(new).for_each(|(old, new)| self.constraints(old, new));
+            // Null has no constraints, so `["string", "null"]` may become an `anyOf` of the two.
+            old.into_iter().zip(new).filter(|_| *kind != "null").for_each(|(old, new)| self.constraints(old, new));
         }
     }
 

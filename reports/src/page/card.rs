@@ -5,7 +5,7 @@ use mcpgrill_core::text::clip;
 
 use crate::finding::Finding;
 use crate::table::Tone;
-use crate::words::{one_line, some_of};
+use crate::words::{is_plain_link, one_line, some_of};
 
 /// What shows of a card that is not in full.
 const STEP_BYTES: usize = 400;
@@ -46,7 +46,7 @@ impl Card {
             id: example.id.clone(),
             revisions: finding.revisions(),
             title: example.title.clone(),
-            link: example.link.clone(),
+            link: example.link.clone().filter(|link| is_plain_link(link)),
             fields,
         }
     }
@@ -60,12 +60,6 @@ impl Card {
     /// The fields as plain text.
     pub fn evidence(&self) -> String {
         in_columns(&self.fields)
-    }
-
-    /// The link, unless a saved report holds one that is not a plain web address.
-    pub fn safe_link(&self) -> Option<&str> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/:#.-_%".contains(c);
-        self.link.as_deref().filter(|link| link.starts_with("https://") && link.chars().all(is_plain))
     }
 }
 
