@@ -1,0 +1,74 @@
+name: mcpgrill
+description: Check, fuzz or load-test an MCP server, and show the result in the job summary
+inputs:
+  command:
+    description: One of check, fuzz, load and matrix
+    default: check
+  arguments:
+    description: The target and further flags, quoted as in a shell. With none, the target is mcpgrill.toml
+    default: ""
+  reports:
+    description: The folder that gets report.json, report.xml, report.sarif, report.md and report.html
+    default: mcpgrill-reports
+  previous:
+    description: An earlier report.json to compare with, if it exists. A regression fails the step
+    default: ""
+outputs:
+  exit-code:
+    description: mcpgrill's exit code
+    value: ${{ steps.run.outputs.exit-code }}
+runs:
+  using: composite
+  steps:
+    - id: source
+      name: Identify this release of mcpgrill
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        hash=$(find Cargo.* harness reports suites targets/src -type f -exec git hash-object {} + | sort | git hash-object --stdin)
+        echo "hash=$hash" >> "$GITHUB_OUTPUT"
+    - id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/mcpgrill
+        key: mcpgrill-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+    - name: Build mcpgrill
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: |
+        rustup toolchain install stable --profile minimal --no-self-update
+        cargo +stable install --locked --path "$GITHUB_ACTION_PATH/harness/cli" --root "$RUNNER_TEMP/mcpgrill"
+    # Saved before the run, since a job that fails saves no cache at its end.
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/mcpgrill
+        key: ${{ steps.cache.outputs.cache-primary-key }}
+    - id: run
+      name: Run mcpgrill
+      shell: bash
+      env:
+        MCPGRILL: ${{ runner.temp }}/mcpgrill/bin/mcpgrill
+        COMMAND: ${{ inputs.command }}
+        ARGUMENTS: ${{ inputs.arguments }}
+        REPORTS: ${{ inputs.reports }}
+        PREVIOUS: ${{ inputs.previous }}
+      run: |
+        # xargs takes quotes as a shell does, but expands and runs nothing.
+        lines=$(xargs printf '%s\n' <<< "$COMMAND $ARGUMENTS")
+        words=()
+        while IFS= read -r word; do words+=("$word"); done <<< "$lines"
+        report=$REPORTS/report
+        mkdir -p "$REPORTS"
+        rm -f "$report".{json,xml,sarif,md,html} "$REPORTS"/diff.{md,html}
+        code=0
+        "$MCPGRILL" "${words[0]}" --json "$report.json" --junit "$report.xml" --sarif "$report.sarif" \
+          --markdown "$report.md" --html "$report.html" "${words[@]:1}" || code=$?
+        if [[ -f $PREVIOUS && -f $report.json ]]; then
+          "$MCPGRILL" diff "$PREVIOUS" "$report.json" --markdown "$REPORTS/diff.md" --html "$REPORTS/diff.html" || code=$?
+        fi
+        for page in "$REPORTS/diff.md" "$report.md"; do
+          if [[ -f $page ]]; then cat "$page" >> "$GITHUB_STEP_SUMMARY"; fi
+        done
+        echo "exit-code=$code" >> "$GITHUB_OUTPUT"
+        exit "$code"
