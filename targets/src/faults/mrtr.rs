@@ -3,12 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use axum::body::{Body, to_bytes};
-use axum::extract::Request;
-use axum::middleware::Next;
-use axum::response::Response;
 use http::StatusCode;
 
+use super::http::editing::{swap_status, with_response};
 use super::prelude::*;
 use super::roots::presume;
 use crate::protocol::asking::state::{Claims, fingerprint};
@@ -50,7 +47,15 @@ const FAULTS: &[Fault] = &[
             }
         })],
     ),
-    Fault::new("http/missing-capability-400", &[AroundHttp(|request, next| Box::pin(refuse_with_200(request, next)))]),
+    Fault::new(
+        "http/missing-capability-400",
+        &[AroundHttp(|request, next| {
+            let samples = |_: &_, message: &Value| message["params"]["name"] == "summarize_order";
+            with_response(request, next, samples, |response| {
+                swap_status(response, StatusCode::BAD_REQUEST, StatusCode::OK)
+            })
+        })],
+    ),
     Fault::new("mrtr/tampered-state-rejected", &[Before("tools/call", |call| reissue(call, |_, _| {}))]),
     Fault::new(
         "mrtr/state-bound-to-principal",
@@ -99,19 +104,6 @@ fn presume_sampling(call: &mut Call) {
 fn repeat_a_key(bytes: &mut Vec<u8>) {
     let (once, twice) = (r#"{"roots":{"method""#, r#"{"roots":{"method":"roots/list"},"roots":{"method""#);
     *bytes = String::from_utf8_lossy(bytes).replace(once, twice).into_bytes();
-}
-
-async fn refuse_with_200(request: Request, next: Next) -> Response {
-    let response = next.run(request).await;
-    if response.status() != StatusCode::BAD_REQUEST {
-        return response;
-    }
-    let (mut head, body) = response.into_parts();
-    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    if serde_json::from_slice::<Value>(&body).is_ok_and(|refusal| refusal["error"]["code"] == MISSING_CAPABILITY) {
-        head.status = StatusCode::OK;
-    }
-    Response::from_parts(head, Body::from(body))
 }
 
 /// Signs whatever the request's state says, after `change`, without verifying it.

@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use axum::body::{Body, to_bytes};
-use axum::extract::Request;
-use axum::middleware::Next;
+use axum::body::{Body, Bytes};
 use axum::response::Response;
-use http::HeaderValue;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use futures_util::{StreamExt, stream};
 
+use super::http::editing::{set, with_response};
 use super::prelude::*;
 use crate::peer::Outbox;
 use crate::protocol::asking::{ELICITATION, SAMPLING};
@@ -52,7 +50,12 @@ const FAULTS: &[Fault] = &[
         &[OnResult("tasks/get", |task| show_as(task, "cancelled", "completed"))],
     ),
     Fault::new("tasks/cancel-terminal-error", &[OnError("tasks/cancel", |error| recode(error, "ended already"))]),
-    Fault::new("tasks/get-not-streamed", &[AroundHttp(|request, next| Box::pin(stream_polls(request, next)))]),
+    Fault::new(
+        "tasks/get-not-streamed",
+        &[AroundHttp(|request, next| {
+            with_response(request, next, |_, poll| poll["method"] == "tasks/get", into_stream)
+        })],
+    ),
     Fault::new(
         "tasks/isolated-by-caller",
         &[Before("tasks/get", |call| {
@@ -104,6 +107,7 @@ const FAULTS: &[Fault] = &[
         })],
     )
     .also(&["progress/*"]),
+    Fault::new("tasks/progress-token-kept:late", &[OnResponse("*", report_late)]).also(&["progress/*"]),
     Fault::new(
         "tasks/result-blocks",
         &[Instead("tasks/result", |call| {
@@ -174,19 +178,27 @@ async fn await_the_work(call: &Call) -> Option<Value> {
     Some(response)
 }
 
-async fn stream_polls(request: Request, next: Next) -> Response {
-    let response = next.run(request).await;
-    if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "application/json") {
-        return response;
+/// Sends a JSON body as the one message of an event stream.
+fn into_stream(response: &mut Response) {
+    if response.status().is_success() {
+        let id = rand::random::<u64>();
+        let part = |text: String| stream::iter([Ok(Bytes::from(text))]);
+        let json = std::mem::take(response.body_mut()).into_data_stream();
+        let events =
+            part(format!("id: {id}-0\ndata:\n\nid: {id}-1\ndata: ")).chain(json).chain(part("\n\n".to_owned()));
+        *response.body_mut() = Body::from_stream(events);
+        response.headers_mut().remove("content-length");
+        set(response.headers_mut(), "content-type", "text/event-stream");
     }
-    let (mut head, body) = response.into_parts();
-    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let Some(poll) = serde_json::from_slice::<Value>(&body).ok().filter(|json| json["result"]["taskId"].is_string())
-    else {
-        return Response::from_parts(head, Body::from(body));
-    };
-    head.headers.remove(CONTENT_LENGTH);
-    head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
-    let event_id = rand::random::<u64>();
-    Response::from_parts(head, Body::from(format!("id: {event_id}-0\ndata:\n\nid: {event_id}-1\ndata: {poll}\n\n")))
+}
+
+/// Reports progress once more, for the latest task that asked for it, whenever a completed task is polled.
+fn report_late(call: &Call, response: &mut Value) {
+    static TOKEN: Mutex<Value> = Mutex::new(Value::Null);
+    let mut token = lock(&TOKEN);
+    if response["result"].get("task").is_some() && !call.meta("progressToken").is_null() {
+        token.clone_from(call.meta("progressToken"));
+    } else if response["result"]["status"] == "completed" && !token.is_null() {
+        call.peer.push(rpc::notification("notifications/progress", json!({"progressToken": *token, "progress": 3})));
+    }
 }
