@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -50,6 +51,7 @@ pub struct Process {
     exit: watch::Receiver<Option<ExitStatus>>,
     tail: Tail,
     scratch: TempDir,
+    is_killed: AtomicBool,
 }
 
 impl Process {
@@ -80,7 +82,7 @@ impl Process {
 
         let (exited, exit) = watch::channel(None);
         tokio::spawn(async move { exited.send(child.wait().await.ok()) });
-        let process = Self { id, exit, tail: Tail::default(), scratch };
+        let process = Self { id, exit, tail: Tail::default(), scratch, is_killed: AtomicBool::new(false) };
         process.keep_tail_of(stderr);
         Ok((process, stdin, stdout))
     }
@@ -115,7 +117,12 @@ impl Process {
 
     /// Whether the server has ended. A launcher that succeeds and leaves its child running has not.
     pub fn is_gone(&self) -> bool {
-        self.exit.borrow().is_some_and(|status| !status.success() || !group::is_alive(self.id))
+        self.has_crashed() || (self.exit.borrow().is_some() && !group::is_alive(self.id))
+    }
+
+    /// Whether it has ended with a failure status or by a signal.
+    pub fn has_crashed(&self) -> bool {
+        self.exit.borrow().is_some_and(|status| !status.success())
     }
 
     /// The last lines of its stderr.
@@ -132,7 +139,7 @@ impl Process {
     pub async fn death(&self) -> Option<String> {
         let status = self.exit_within(EXIT_LAG).await?;
         tokio::task::yield_now().await;
-        Some(status.to_string())
+        self.is_gone().then(|| status.to_string())
     }
 
     /// `problem`, followed by the last lines of stderr.
@@ -145,16 +152,26 @@ impl Process {
 
     /// Asks the whole group to end, then makes it.
     pub async fn stop(&self) {
+        if self.is_killed.load(Ordering::Relaxed) {
+            return;
+        }
         group::terminate(self.id);
         self.exit_within(TERM_GRACE).await;
-        group::kill(self.id);
+        self.kill();
         self.exit_within(TERM_GRACE).await;
+    }
+
+    /// Only once, since the id of a group that has gone may be given to another.
+    fn kill(&self) {
+        if !self.is_killed.swap(true, Ordering::Relaxed) {
+            group::kill(self.id);
+        }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        group::kill(self.id);
+        self.kill();
     }
 }
 

@@ -7,15 +7,18 @@ use crate::check::{CHECK, Check, Stop, robustness};
 use crate::server::Server;
 use crate::session::{NotOpened, Session, SessionOptions};
 
-/// How long a check may run before a fence asks whether the server is still there.
+/// How often a fence asks whether the server is still there while checks run.
 const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// The id under which the runner reports a server that drops one client for another.
+pub const CLIENTS_ISOLATED: &str = "robustness/clients-isolated";
 
 /// The runner reports every death here, whichever check caused it.
 pub const SERVER_SURVIVES: Check = Check {
     id: "robustness/server-survives",
     title: "The server outlives everything that the other checks send",
     clauses: &[robustness(V2024_11_05, "")],
-    sends: "A cheap request after each check, and during any check that takes over a second.",
+    sends: "A cheap request after each check and once a second, and a new HTTP client after any check that goes wrong.",
     passes: "Each one is answered. A failure names, as its subject, the check whose input killed or hung the server.",
     fix: "Catch errors for each message, so that a bad one ends that request and not the read loop or the process.",
     ..CHECK
@@ -39,8 +42,12 @@ pub enum TroubleKind {
 }
 
 impl Trouble {
+    /// A limit of mcpgrill's own is no fault of the server's, and leaves a check untested.
     pub fn into_failure(self) -> Stop {
-        Stop::fail("the server goes on serving", self.description)
+        match self.kind {
+            TroubleKind::Overflowed => Stop::untested(self.description),
+            _ => Stop::fail("the server goes on serving", self.description),
+        }
     }
 }
 
@@ -56,7 +63,7 @@ pub async fn probe_health(server: &Server, session: &Session, new_client: bool) 
         let symptom = format!("its next request drew {fence}");
         return Err(diagnose(server, session, symptom, fence.timed_out.is_some()).await);
     }
-    if new_client && server.endpoint().is_some() {
+    if new_client && server.endpoint().is_some() && !server.is_kept_to_one_client() {
         match server.open(&SessionOptions::new(session.revision())).await {
             Ok(newcomer) => newcomer.close().await,
             // A server may cap its clients, and one that does so politely is alive.

@@ -1,24 +1,29 @@
 //! Runs checks against a target, revision by revision.
 
+mod attempt;
+mod blame;
 mod grading;
 mod health;
+mod ledger;
+mod revisions;
+mod schedule;
+mod staging;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use grading::Grading;
-pub use health::{SERVER_SURVIVES, Trouble, TroubleKind, probe_health};
+pub use health::{CLIENTS_ISOLATED, SERVER_SURVIVES, Trouble, TroubleKind, probe_health};
+use schedule::Wave;
 
-use crate::check::{Check, Memo, Need};
-use crate::report::{Kind, Level, Report};
-use crate::server::{Server, not_spoken};
-use crate::session::NotOpened;
+use crate::check::{Check, Need};
+use crate::report::{Kind, Report};
+use crate::server::Server;
 use crate::target::{Globs, Target};
 use crate::{CannotTest, Revision, Transport};
 
-pub const DEFAULT_JOBS: usize = 8;
+pub const DEFAULT_JOBS: usize = 16;
 
 /// Which checks to run, and how.
 #[derive(Debug, Clone)]
@@ -59,11 +64,20 @@ impl Plan {
         (self.only.is_empty() || self.only.matches(check.id)) && !self.skip.matches(check.id)
     }
 
-    /// Whether `check` sends its traffic. With only monitors selected, the gentle checks give them something to see.
+    /// Whether `check` sends its traffic. With only monitors selected, the gentle checks give them something to see,
+    /// and so do the destructive ones in the area of a monitor that needs such input.
     fn runs(&self, check: &Check) -> bool {
-        let needs_traffic = || !self.catalogue.iter().any(|check| check.run.is_some() && self.selects(check));
-        let is_gentle = !check.needs.iter().any(|need| matches!(need, Need::Expendable | Need::Promise { .. }));
-        check.run.is_some() && (self.selects(check) || (is_gentle && !self.skip.matches(check.id) && needs_traffic()))
+        let mut selected = self.catalogue.iter().filter(|check| self.selects(check));
+        if check.run.is_none() || self.selects(check) || self.skip.matches(check.id) {
+            return check.run.is_some() && self.selects(check);
+        }
+        let is_promise = check.needs.iter().any(|need| matches!(need, Need::Promise { .. }));
+        let is_destructive = |check: &Check| Wave::of(check) == Wave::Destructive;
+        let area = |check: &Check| check.id.split('/').next();
+        !is_promise
+            && selected.clone().all(|check| check.run.is_none())
+            && (!is_destructive(check)
+                || selected.any(|monitor| is_destructive(monitor) && area(monitor) == area(check)))
     }
 }
 
@@ -74,64 +88,12 @@ pub async fn check(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)
     if let Some(server) = plan.interrupt.run_until_cancelled(Server::start(Arc::clone(&target))).await {
         let mut server = Rc::new(server?);
         report.transport = server.transport();
-        let outcome = grade_revisions(&mut server, plan, progress, &mut report).await;
+        let outcome = revisions::grade_each(&mut server, plan, progress, &mut report).await;
         server.stop().await;
         outcome?;
+        report.run.figures.insert("launches".to_owned(), server.launches().into());
     }
     report.partial = plan.interrupt.is_cancelled();
     report.finish(&target);
     Ok(report)
-}
-
-async fn grade_revisions(
-    server: &mut Rc<Server>,
-    plan: &Plan,
-    progress: &dyn Fn(Progress),
-    report: &mut Report,
-) -> Result<(), CannotTest> {
-    let asked = server.target().revisions.clone();
-    let run_memo = Rc::new(Memo::default());
-    let mut refusals = Vec::new();
-    for revision in grading_order(&asked, server.transport()) {
-        let first_of_its_kind = report.revisions.iter().all(|done| done.is_stateless() != revision.is_stateless());
-        let checks = checks_for(plan, revision, server.transport(), first_of_its_kind);
-        let opening = Grading::open(Rc::clone(server), revision, checks, plan, Rc::clone(&run_memo));
-        match plan.interrupt.run_until_cancelled(opening).await {
-            None => return Ok(()),
-            Some(Ok(grading)) => {
-                *server = grading.grade(progress, report).await;
-                if !report.obstacles.is_empty() {
-                    return Ok(());
-                }
-            }
-            Some(Err(NotOpened::Unreachable(cause))) if report.revisions.is_empty() => return Err(cause),
-            Some(Err(refusal)) => refusals.push((revision, refusal)),
-        }
-    }
-    if report.revisions.is_empty() {
-        return Err(not_spoken(&refusals));
-    }
-    if !asked.is_empty() && !refusals.is_empty() {
-        report.obstacles.push(not_spoken(&refusals).0);
-    }
-    Ok(())
-}
-
-/// Handshake revisions go newest first. The stateless one goes last, since asking for it breaks some old servers.
-fn grading_order(asked: &[Revision], transport: Transport) -> Vec<Revision> {
-    let is_possible = |revision: &Revision| !(revision.is_stateless() && transport == Transport::Sse);
-    let is_wanted = |revision: &Revision| asked.contains(revision) || (asked.is_empty() && is_possible(revision));
-    let mut order: Vec<_> = Revision::ALL.into_iter().rev().filter(is_wanted).collect();
-    order.sort_by_key(|revision| revision.is_stateless());
-    order
-}
-
-/// Checks that are not the specification's run once for each kind of revision.
-fn checks_for(plan: &Plan, revision: Revision, transport: Transport, first_of_its_kind: bool) -> Vec<&'static Check> {
-    let is_due = |check: &&'static Check| {
-        check.rule(revision, transport).is_some_and(|rule| {
-            first_of_its_kind || check.run.is_none() || matches!(rule.level, Level::Must | Level::Should)
-        })
-    };
-    plan.catalogue.iter().copied().filter(is_due).collect()
 }

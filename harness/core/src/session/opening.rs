@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 
 use super::client::{self, Client};
 use super::{Author, Call, Listing, Reply, Session, Shared, State, Wire, headers, meta};
+use crate::runner::CLIENTS_ISOLATED;
 use crate::server::Server;
 use crate::transcript::{End, Log, Transcript};
 use crate::wire::http::HttpClient;
@@ -77,6 +78,9 @@ impl Session {
         options: &SessionOptions,
         author: Arc<Author>,
     ) -> Result<Self, NotOpened> {
+        if server.is_kept_to_one_client() {
+            return Err(CannotTest(format!("the server drops one client for another; fix {CLIENTS_ISOLATED}")).into());
+        }
         let (revision, transport, target) = (options.revision, server.transport(), Arc::clone(server.target()));
         let limit = target.limits.max_message_bytes();
         let transcript = Transcript {
@@ -84,7 +88,7 @@ impl Session {
             ..Transcript::new(revision, transport)
         };
         let (server_requests, to_answer) = mpsc::channel(UNANSWERED_SERVER_REQUESTS);
-        let log = Arc::new(Log::new(transcript, limit, server_requests));
+        let log = Arc::new(Log::new(transcript, Arc::clone(&server.budget), server_requests));
         let wire = match server.endpoint() {
             Some(endpoint) => Wire::Http(Arc::new(HttpClient::new(endpoint.clone(), limit))),
             None => Wire::Pipes(Pipes::new(server.launch_on_stdio()?, &log, limit)),

@@ -45,7 +45,10 @@ impl Pending {
             message = self.answer_via(&resumed, deadline).await;
             stream = resumed;
         }
-        self.conclude(message, deadline)
+        let reply = self.conclude(message, deadline);
+        let was_due = self.answer_owed && self.patience >= self.session.target().limits.timeout;
+        self.session.shared.log.record_wait(&reply, was_due);
+        reply
     }
 
     /// The answer, if it comes within `patience`.

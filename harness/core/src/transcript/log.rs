@@ -10,23 +10,17 @@ use http::Method;
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
+use super::budget::{Account, outline};
 use super::message::batch_indices;
-use super::{End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
+use super::{Budget, End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
 use crate::Transport;
+use crate::session::Reply;
 use crate::wire::sse::EventFields;
-
-/// A transcript may hold this many messages of the largest size.
-const BUDGET_IN_MESSAGES: usize = 4;
-/// Roughly what a frame, a JSON object and any other JSON value cost in memory beside their text.
-const FRAME_COST: usize = 256;
-const OBJECT_COST: usize = 640;
-const VALUE_COST: usize = 32;
 
 #[derive(Debug)]
 pub(crate) struct Log {
     state: Mutex<State>,
     changed: Notify,
-    budget: usize,
     server_requests: mpsc::Sender<Message>,
 }
 
@@ -34,7 +28,7 @@ pub(crate) struct Log {
 struct State {
     transcript: Transcript,
     last_seq: Seq,
-    cost: usize,
+    account: Account,
     /// Requests by the JSON text of their id.
     asked: HashMap<String, Request>,
     /// The latest send that need not be answered. An error with no known id is taken to be about it.
@@ -43,10 +37,10 @@ struct State {
 }
 
 impl Log {
-    pub fn new(transcript: Transcript, max_message: usize, server_requests: mpsc::Sender<Message>) -> Self {
-        let state = State { transcript, last_seq: 0, cost: 0, asked: HashMap::new(), doubtful: None, hung_up: false };
-        let budget = max_message.saturating_mul(BUDGET_IN_MESSAGES);
-        Self { state: Mutex::new(state), changed: Notify::new(), budget, server_requests }
+    pub fn new(transcript: Transcript, budget: Arc<Budget>, server_requests: mpsc::Sender<Message>) -> Self {
+        let account = Account::new(budget);
+        let state = State { transcript, last_seq: 0, account, asked: HashMap::new(), doubtful: None, hung_up: false };
+        Self { state: Mutex::new(state), changed: Notify::new(), server_requests }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -78,11 +72,12 @@ impl Log {
     /// Hands over what was recorded so far, and starts afresh.
     pub fn drain(&self) -> Transcript {
         let mut state = self.state();
-        state.cost = 0;
+        state.account.clear();
         state.asked.clear();
         let live = &mut state.transcript;
         let traffic = (take(&mut live.exchanges), take(&mut live.frames), take(&mut live.messages));
-        Transcript { exchanges: traffic.0, frames: traffic.1, messages: traffic.2, ..live.clone() }
+        let overdue = take(&mut live.overdue);
+        Transcript { exchanges: traffic.0, frames: traffic.1, messages: traffic.2, overdue, ..live.clone() }
     }
 
     pub fn record_send(&self, mut exchange: Exchange, answer_owed: bool) -> Arc<Exchange> {
@@ -114,11 +109,7 @@ impl Log {
 
     pub fn record_frame(&self, bytes: Bytes, event: Option<EventFields>, stream: Option<&Arc<Exchange>>) {
         let mut state = self.state();
-        if state.hung_up {
-            return;
-        }
-        state.cost = state.cost.saturating_add(cost_of(&bytes));
-        if state.cost > self.budget {
+        if state.hung_up || !state.account.admits(&bytes) {
             return;
         }
         let json: Option<Value> = serde_json::from_str(&String::from_utf8_lossy(&bytes)).ok();
@@ -129,7 +120,7 @@ impl Log {
         let frame = Arc::new(frame);
 
         for batch_index in frame.json.iter().filter(|_| owes_message || claims_json_rpc).flat_map(batch_indices) {
-            let mut message = Message { frame: Arc::clone(&frame), batch_index, request: None };
+            let mut message = Message { frame: Arc::clone(&frame), batch_index, request: None, is_abridged: false };
             if message.is_response() {
                 message.request = state.request_behind(&message);
             } else if message.is_request() {
@@ -143,12 +134,19 @@ impl Log {
         self.changed.notify_waiters();
     }
 
-    pub fn within_budget(&self) -> Result<(), End> {
-        if self.state().cost <= self.budget {
-            return Ok(());
+    /// Notes how a wait ended. `was_due` says that an answer was owed, and was given the whole time-out.
+    pub fn record_wait(&self, reply: &Reply, was_due: bool) {
+        let mut state = self.state();
+        match &reply.message {
+            Some(answer) if state.account.should_release(&answer.frame) => state.abridge(&answer.frame),
+            None if was_due && reply.timed_out.is_some() => state.transcript.overdue.push(Arc::clone(&reply.exchange)),
+            _ => {}
         }
-        let limit = self.budget >> 20;
-        let end = End::OverLimit(format!("the server sent one client over {limit} MiB (--max-message-mib raises it)"));
+    }
+
+    pub fn within_budget(&self) -> Result<(), End> {
+        let overdraft = self.state().account.overdraft();
+        let Some(end) = overdraft.map(End::OverLimit) else { return Ok(()) };
         self.record_close(end.clone());
         Err(end)
     }
@@ -197,6 +195,18 @@ impl State {
         self.last_seq
     }
 
+    /// Puts the outline of a lone response in the place of its frame.
+    fn abridge(&mut self, whole: &Arc<Frame>) {
+        let Transcript { frames, messages, .. } = &mut self.transcript;
+        let kept = frames.iter_mut().rfind(|frame| Arc::ptr_eq(frame, whole));
+        let message = messages.iter_mut().rfind(|message| Arc::ptr_eq(&message.frame, whole));
+        if let (Some(kept), Some(message), Some(outline)) = (kept, message, outline(whole)) {
+            *kept = Arc::new(outline);
+            (message.frame, message.is_abridged) = (Arc::clone(kept), true);
+            self.account.release(whole);
+        }
+    }
+
     fn owes_message(&self, bytes: &[u8], event: Option<&EventFields>, stream: Option<&Arc<Exchange>>) -> bool {
         match (event, stream) {
             (_, None) => true,
@@ -222,9 +232,4 @@ impl State {
             self.doubtful.take_if(|_| id.is_null() || response.get("error").is_some()).map(|e| Request::whole(&e))
         })
     }
-}
-
-fn cost_of(bytes: &[u8]) -> usize {
-    let count = |byte| memchr::memchr_iter(byte, bytes).count();
-    FRAME_COST + 2 * bytes.len() + OBJECT_COST * count(b'{') + VALUE_COST * (count(b',') + count(b'['))
 }

@@ -32,6 +32,8 @@ pub struct Message {
     pub(super) batch_index: Option<usize>,
     /// For a response, what it answers. Where the id is wrong or missing, this is inferred from the stream or order.
     pub request: Option<Request>,
+    /// It was large, and only its outline is kept now that its request has had it.
+    pub(super) is_abridged: bool,
 }
 
 impl Message {
@@ -56,9 +58,9 @@ impl Message {
         self.request.as_ref().is_some_and(|request| request.method() == Some(method))
     }
 
-    /// Whether it answers something that mcpgrill broke on purpose.
+    /// Whether it answers something that mcpgrill broke on purpose, or was cut down by mcpgrill itself.
     pub fn answers_broken(&self) -> bool {
-        self.request.as_ref().is_some_and(|request| request.exchange.broken)
+        self.is_abridged || self.request.as_ref().is_some_and(|request| request.exchange.broken)
     }
 
     /// Whether it came with an HTTP error status.

@@ -1,5 +1,6 @@
 //! All that passed over one client's wire, in order. Monitors are functions of it.
 
+mod budget;
 mod exchange;
 mod log;
 mod message;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::Value;
 
+pub(crate) use budget::Budget;
 pub use exchange::{End, Exchange, Head, HttpRequest, Request};
 pub(crate) use log::Log;
 pub use message::{Frame, Message};
@@ -37,6 +39,8 @@ pub struct Transcript {
     pub frames: Vec<Arc<Frame>>,
     /// The JSON objects within `frames` that a client would take for JSON-RPC, with batches taken apart.
     pub messages: Vec<Message>,
+    /// Requests whose answer was awaited for the whole time-out, in vain.
+    pub overdue: Vec<Arc<Exchange>>,
     /// How stdout or the HTTP+SSE stream ended, unless mcpgrill ended it.
     pub closed: Option<End>,
     /// What stdout held after its last line feed when the server closed it.
@@ -56,6 +60,7 @@ impl Transcript {
             exchanges: Vec::new(),
             frames: Vec::new(),
             messages: Vec::new(),
+            overdue: Vec::new(),
             closed: None,
             unterminated: Bytes::new(),
             server_lost: false,

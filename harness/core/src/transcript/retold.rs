@@ -1,12 +1,12 @@
 //! An exchange that went over a wire which keeps no transcript, such as the fast path of `load`.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use super::{End, Exchange, Head, HttpRequest, Log, Transcript};
+use super::{Budget, End, Exchange, Head, HttpRequest, Log, Transcript};
 use crate::Transport;
 use crate::wire::sse::EventFields;
 
@@ -23,7 +23,7 @@ impl Retold {
     /// `blank` with this exchange recorded in it, for monitors to read.
     pub fn into_transcript(self, blank: Transcript) -> Transcript {
         let answers_on_own_stream = blank.transport == Transport::Http;
-        let log = Log::new(blank, usize::MAX, mpsc::channel(1).0);
+        let log = Log::new(blank, Arc::new(Budget::new(usize::MAX)), mpsc::channel(1).0);
         let (http, head) = self.http.unzip();
         let exchange = self.sent.map(|bytes| {
             let exchange = Exchange {

@@ -1,0 +1,81 @@
+//! Finding the check that killed or hung the server, so that the blame falls on it and on no other.
+
+use super::Progress;
+use super::grading::Grading;
+use super::health::{Trouble, TroubleKind};
+use super::schedule::Group;
+use crate::CannotTest;
+use crate::check::{Check, Evidence};
+use crate::session::Session;
+
+/// How many of a culprit's last messages its failure shows.
+const SHOWN_SENDS: usize = 3;
+/// How many settled checks are run again in search of a death that came late.
+const LATE_SUSPECTS: usize = 8;
+/// The subject of a death that no one check repeats.
+const NO_ONE_CHECK: &str = "several checks";
+
+impl Grading<'_> {
+    /// Settles every running check, and leaves a server that serves.
+    pub async fn find_culprits(&mut self, trouble: Trouble) -> Result<(), CannotTest> {
+        let suspects = self.suspects();
+        // A hang is not tried twice where one check is running, since each try costs a time-out.
+        let may_be_late = trouble.kind == TroubleKind::Died && self.stage.server.target().is_launched();
+        let earlier: Vec<_> = self.outlived.iter().rev().take(LATE_SUSPECTS).copied().filter(|_| may_be_late).collect();
+        if let ([culprit], []) = (&suspects[..], &earlier[..]) {
+            self.convict(culprit, trouble);
+            return self.restart().await;
+        }
+        let sessions = self.open_sessions();
+        let evidence = last_sends(&sessions, |author| suspects.iter().any(|suspect| suspect.id == author));
+        let outcome = self.try_each(&suspects, &earlier).await;
+        match outcome {
+            Ok(true) => {}
+            // A server that works through its requests one by one may only have been kept too busy.
+            Ok(false) if trouble.kind != TroubleKind::Died => self.habits.jobs = 1,
+            _ => self.ledger.record_death(NO_ONE_CHECK, trouble, &evidence),
+        }
+        outcome.map(drop)
+    }
+
+    /// Whether any check brings trouble by itself. All `suspects` run, since they have no verdict yet.
+    async fn try_each(&mut self, suspects: &[&'static Check], earlier: &[&'static Check]) -> Result<bool, CannotTest> {
+        self.restart().await?;
+        let mut is_explained = false;
+        for suspect in suspects {
+            is_explained |= self.is_guilty(suspect).await?;
+        }
+        for suspect in earlier {
+            is_explained = is_explained || self.is_guilty(suspect).await?;
+        }
+        Ok(is_explained)
+    }
+
+    async fn is_guilty(&mut self, check: &'static Check) -> Result<bool, CannotTest> {
+        let Err(trouble) = self.run(&mut Group::of_one(check), true).await else { return Ok(false) };
+        self.convict(check, trouble);
+        self.restart().await.map(|()| true)
+    }
+
+    pub fn convict(&mut self, check: &'static Check, trouble: Trouble) {
+        let evidence = last_sends(&self.open_sessions(), |author| author == check.id);
+        self.ledger.convict(check, trouble, &evidence);
+        (self.progress)(Progress::Finished(check.id));
+    }
+}
+
+/// The last things that the chosen authors sent, other than the fences that only found the server gone.
+pub(super) fn last_sends(sessions: &[Session], is_chosen: impl Fn(&str) -> bool) -> Vec<Evidence> {
+    let mut sends = Vec::new();
+    for session in sessions {
+        let fence = session.fence_method();
+        session.read(|transcript| {
+            let own = transcript.exchanges.iter().filter(|exchange| is_chosen(exchange.author));
+            let telling =
+                own.filter(|sent| sent.broken || !(sent.json["method"] == fence || sent.uses(&http::Method::DELETE)));
+            sends.extend(telling.cloned());
+        });
+    }
+    sends.sort_by_key(|exchange| exchange.at);
+    sends[sends.len().saturating_sub(SHOWN_SENDS)..].iter().map(Evidence::from).collect()
+}

@@ -1,0 +1,88 @@
+//! Running the target's command, and waiting for its port.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use tokio::process::{ChildStdin, ChildStdout};
+
+use super::Server;
+use crate::CannotTest;
+use crate::process::Process;
+use crate::target::{PORT, parse_url};
+use crate::wire::Endpoint;
+
+const READY_POLL: Duration = Duration::from_millis(10);
+/// How long a killed server's children may hold on to its port.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
+
+impl Server {
+    /// A new process of a stdio target, and its pipes.
+    pub fn launch_on_stdio(&self) -> Result<(Process, ChildStdin, ChildStdout), CannotTest> {
+        self.spawn(None)
+    }
+
+    /// The same target anew: on a new port and in a new process, as far as it has them.
+    pub(super) async fn launch(&self) -> Result<Self, CannotTest> {
+        let Some(url) = &self.target.url else { return Ok(self.reached_at(None)) };
+        let port = url.contains(PORT).then(free_port).transpose()?;
+        let url = port.map_or(url.clone(), |port| url.replace(PORT, &port.to_string()));
+        let endpoint = Endpoint::new(parse_url(&url).map_err(CannotTest)?)?;
+        if let Some(port) = port {
+            for host in [endpoint.host(), "localhost", "127.0.0.1"] {
+                self.target.scrubber.stand_in(&format!("{host}:{port}"), &format!("{host}:{PORT}"));
+            }
+        }
+        if !self.target.is_launched() {
+            return Ok(self.reached_at(Some(endpoint)));
+        }
+        if port.is_none() && is_open(&endpoint, Instant::now() + RELEASE_PATIENCE).await {
+            return Err(CannotTest(format!("something else already listens on {}", endpoint.authority())));
+        }
+        let (process, stdin, stdout) = self.spawn(Some(endpoint.port()))?;
+        process.keep_tail_of(stdout);
+        await_port(&process, &endpoint, self.target.limits.startup_timeout).await?;
+        Ok(Self { launched: Some((process, stdin)), ..self.reached_at(Some(endpoint)) })
+    }
+
+    /// Waits for a stopped server to let go of its port, which its next launch may need.
+    pub(super) async fn await_closed_port(&self) {
+        let Some(endpoint) = self.endpoint().filter(|_| self.launched.is_some()) else { return };
+        let deadline = Instant::now() + RELEASE_PATIENCE;
+        while Instant::now() < deadline && is_open(endpoint, deadline).await {
+            tokio::time::sleep(READY_POLL).await;
+        }
+    }
+
+    fn spawn(&self, port: Option<u16>) -> Result<(Process, ChildStdin, ChildStdout), CannotTest> {
+        self.launches.fetch_add(1, Ordering::Relaxed);
+        let mut placeholders = self.fixtures.placeholders();
+        placeholders.extend(port.map(|port| (PORT, port.to_string())));
+        Process::launch(&self.target, &placeholders)
+    }
+}
+
+async fn is_open(endpoint: &Endpoint, deadline: Instant) -> bool {
+    matches!(tokio::time::timeout_at(deadline.into(), endpoint.connect_tcp()).await, Ok(Ok(_)))
+}
+
+fn free_port() -> Result<u16, CannotTest> {
+    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+    address.map(|address| address.port()).map_err(|error| CannotTest(format!("cannot find a free port: {error}")))
+}
+
+async fn await_port(process: &Process, endpoint: &Endpoint, patience: Duration) -> Result<(), CannotTest> {
+    let deadline = Instant::now() + patience;
+    while !is_open(endpoint, deadline).await {
+        let problem = if process.is_gone() {
+            format!("the server died at start ({})", process.death().await.unwrap_or_default())
+        } else if Instant::now() >= deadline {
+            format!("the server did not open {} within {patience:?} (--startup-timeout)", endpoint.authority())
+        } else {
+            tokio::time::sleep(READY_POLL).await;
+            continue;
+        };
+        return Err(CannotTest(process.explain(&problem)));
+    }
+    Ok(())
+}
