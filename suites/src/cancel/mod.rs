@@ -87,7 +87,7 @@ async fn invalid_ignored(cx: &Cx) -> Verdict {
     Ok(())
 }
 
-fn cancels_by_notification(cx: &Cx) -> Verdict {
+pub(crate) fn cancels_by_notification(cx: &Cx) -> Verdict {
     if cx.revision.is_stateless() && cx.transport == Transport::Http {
         return Err(Stop::not_applicable("over HTTP this revision cancels by closing the stream"));
     }

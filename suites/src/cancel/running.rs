@@ -10,6 +10,10 @@ use mcpgrill_core::target::Probe;
 use super::{BEHAVIOUR, cancels_by_notification};
 use crate::prelude::*;
 
+const TOO_QUICK: &str = "probes.slow ended too soon to be interrupted: name a call that takes longer";
+/// On a busy machine even a slow call may end before it can be cancelled.
+const TRIES: usize = 3;
+
 pub(super) const NO_FURTHER_MESSAGES: Check = Check {
     id: "cancel/no-further-messages",
     title: "Nothing more is sent for a request once it is cancelled",
@@ -91,26 +95,41 @@ struct Cancelled {
 }
 
 async fn cancel_slow_call(cx: &Cx) -> Result<Cancelled, Stop> {
-    let (session, probe) = (cx.session(), cx.probe("slow")?);
+    let probe = cx.probe("slow")?;
     let scene = async {
-        let markers = [marker::new(), marker::new()];
-        let [first, second] =
-            markers.each_ref().map(|marker| session.request("tools/call", probe.params_marked(marker)));
-        let call = start(session, first).await?;
-        call.cancel().await;
-        session.fence().await;
-        if call.reply_within(Duration::ZERO).await.is_success() {
-            return Err(too_quick());
+        for _ in 1..TRIES {
+            match try_to_cancel(cx.session(), probe).await {
+                Err(Stop::Untested(reason)) if reason == TOO_QUICK => {}
+                outcome => return outcome,
+            }
         }
-        let outlasting = second.send();
-        session.settle().await;
-        let mark = session.mark();
-        outlasting.reply().await.precondition()?;
-        session.settle().await;
-        let later = session.message_after(mark, Duration::ZERO, |message| concerns(message, &call)).await;
-        Ok(Cancelled { reply: call.reply_within(Duration::ZERO).await, later, markers })
+        try_to_cancel(cx.session(), probe).await
     };
     cx.once("cancelled slow call", scene).await
+}
+
+async fn try_to_cancel(session: &Session, probe: &Probe) -> Result<Cancelled, Stop> {
+    let markers = [marker::new(), marker::new()];
+    let [first, second] = markers.each_ref().map(|marker| session.request("tools/call", probe.params_marked(marker)));
+    let call = start(session, first).await?;
+    call.cancel().await;
+    session.fence().await;
+    let cancelled_after = call.exchange.at.elapsed();
+    if call.reply_within(Duration::ZERO).await.is_success() {
+        return Err(Stop::untested(TOO_QUICK));
+    }
+    let outlasting = second.send();
+    session.settle().await;
+    let mark = session.mark();
+    let completed = outlasting.reply().await;
+    completed.precondition()?;
+    // A cancellation that came late in the call may have lost the race.
+    if completed.message.is_some_and(|answer| answer.frame.at - outlasting.exchange.at < 2 * cancelled_after) {
+        return Err(Stop::untested(TOO_QUICK));
+    }
+    session.settle().await;
+    let later = session.message_after(mark, Duration::ZERO, |message| concerns(message, &call)).await;
+    Ok(Cancelled { reply: call.reply_within(Duration::ZERO).await, later, markers })
 }
 
 /// Sends a slow call, and returns once the server is at work on it.
@@ -120,15 +139,11 @@ pub(crate) async fn start(session: &Session, call: Call) -> Result<Pending, Stop
     session.fence().await;
     match call.reply_within(Duration::ZERO).await {
         reply if reply.is_silent() => Ok(call),
-        reply => Err(reply.precondition().err().unwrap_or_else(too_quick)),
+        reply => Err(reply.precondition().err().unwrap_or_else(|| Stop::untested(TOO_QUICK))),
     }
 }
 
 fn concerns(message: &Message, call: &Pending) -> bool {
     let token = &call.exchange.json["params"]["_meta"][PROGRESS_TOKEN];
     (message.is_response() && message["id"] == *call.id()) || message["params"][PROGRESS_TOKEN] == *token
-}
-
-fn too_quick() -> Stop {
-    Stop::untested("probes.slow ended before the server read another message: name a call that takes longer")
 }

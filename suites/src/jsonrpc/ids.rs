@@ -72,6 +72,7 @@ pub(super) const UNREADABLE_ID: Check = Check {
     id: "jsonrpc/unreadable-id",
     title: "An error for a message with no readable id invents none",
     clauses: &[must(V2024_11_05, "basic/index#messages"), must(V2025_11_25, "basic/index#error-responses")],
+    needs: &[Need::Expendable],
     sends: "Nothing: it watches the errors that broken JSON and other input without an id draw.",
     passes: "The id is null. It may be absent under an HTTP error status, and from 2025-11-25 anywhere.",
     fix: "Use null as the id of such an error, and no placeholder.",
@@ -83,7 +84,8 @@ pub(super) const UNREADABLE_ID: Check = Check {
 fn unreadable_id(transcript: &Transcript, tally: &mut Tally) {
     for response in transcript.responses().filter(|response| response.get("error").is_some() && !is_foreign(response)) {
         let Some(sent) = response.request.as_ref().map(|request| &request.exchange) else { continue };
-        if !sent.broken || sent.bytes.is_empty() || String::from_utf8_lossy(&sent.bytes).contains("\"id\"") {
+        let has_id = || sent.json.get("id").is_some() || String::from_utf8_lossy(&sent.bytes).contains("\"id\"");
+        if !sent.broken || sent.bytes.is_empty() || has_id() {
             continue;
         }
         let may_be_absent = response.is_refusal() || transcript.revision >= V2025_11_25;
@@ -100,6 +102,7 @@ pub(super) const SERVER_REQUEST_ID_TYPE: Check = Check {
     passes: "A string or an integer. A null, fractional or missing id fails.",
     fix: "Number the server's requests with a counter.",
     unseen: NO_SERVER_REQUEST,
+    run: run!(crate::asking::provoke, "samples"),
     watch: Some(server_request_id_type),
     ..CHECK
 };

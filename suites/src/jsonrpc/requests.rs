@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use mcpgrill_core::session::Pending;
+use mcpgrill_core::transcript::Exchange;
 
 use crate::prelude::*;
 
@@ -13,6 +14,7 @@ pub(super) const REQUEST_ANSWERED: Check = Check {
     passes: "A result or an error for each, in any order, or an HTTP error status.",
     fix: "Answer on every path through a handler, and keep no single slot for the request in progress.",
     run: run!(request_answered),
+    watch: Some(none_overdue),
     ..CHECK
 };
 
@@ -23,6 +25,31 @@ async fn request_answered(cx: &Cx) -> Verdict {
     let requests = lists.chain(std::iter::repeat_with(|| session.fence()).take(4));
     let replies = join_all(requests.map(IntoFuture::into_future)).await;
     replies.iter().try_for_each(|reply| reply.expect(!reply.is_silent(), "a response"))
+}
+
+/// These end when the client or a task does, however long that takes.
+const OPEN_ENDED: &[&str] = &["subscriptions/listen", "tasks/result"];
+
+fn none_overdue(transcript: &Transcript, tally: &mut Tally) {
+    for sent in transcript.overdue.iter().filter(|sent| !sent.broken && !transcript.server_lost) {
+        let Some(method) = sent.json["method"].as_str().filter(|method| !OPEN_ENDED.contains(method)) else { continue };
+        if !is_excused(transcript, sent) {
+            tally.record(Err(Stop::fail("a response", format!("none to {method} within the time-out")).showing(sent)));
+        }
+    }
+}
+
+/// Whether the request was answered late after all, was cancelled, or may be waiting for the client.
+fn is_excused(transcript: &Transcript, sent: &Exchange) -> bool {
+    let id = &sent.json["id"];
+    let later = transcript.messages_after(sent.seq);
+    let was_answered = |ask: &Message| {
+        let mut sends = transcript.exchanges.iter();
+        sends.any(|send| send.seq > ask.frame.seq && send.json["id"] == ask["id"] && send.json.get("method").is_none())
+    };
+    later.iter().any(|message| message.is_response() && message["id"] == *id)
+        || later.iter().any(|message| message.is_request() && !was_answered(message))
+        || transcript.requests().any(|request| request["params"]["requestId"] == *id)
 }
 
 pub(super) const STRING_AND_INTEGER_IDS: Check = Check {

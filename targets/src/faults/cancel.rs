@@ -12,17 +12,20 @@ pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
 pub(super) const CANCELLED: &str = "notifications/cancelled";
 
+static ANSWERED: Seen = Seen::new();
+
 const FAULTS: &[Fault] = &[
     Fault::new(
         "cancel/own-requests-only",
         &[Before("prompts/list", |call| call.notify(CANCELLED, json!({"requestId": call.id()})))],
-    ),
+    )
+    .under(&["impatient"]),
     Fault::new(
         "cancel/race-tolerated",
         &[
-            OnResponse("ping", note_answer),
-            OnResponse("server/discover", note_answer),
-            Before(CANCELLED, crash_if_late),
+            Before("ping", |call| ANSWERED.note(call.id())),
+            Before("server/discover", |call| ANSWERED.note(call.id())),
+            Before(CANCELLED, |call| crash_if(named_id(call) != 0 && ANSWERED.has(named_id(call)))),
         ],
     )
     .also(&["robustness/server-survives"]),
@@ -35,7 +38,7 @@ const FAULTS: &[Fault] = &[
         })],
     ),
     Fault::new("cancel/no-further-messages", &[Around(answer_when_cancelled)]),
-    Fault::new("cancel/stops-and-stays-silent", &[Around(answer_when_cancelled)]),
+    Fault::new("cancel/stops-and-stays-silent", &[Around(answer_when_cancelled)]).only(&["2025-11-25"]),
     Fault::new(
         "cancel/disconnect-cancels",
         &[Before("tools/call", |call| {
@@ -46,25 +49,40 @@ const FAULTS: &[Fault] = &[
     ),
 ];
 
-/// Whether `cancellation` names a request that is being worked on.
-pub(super) fn hits_running_call(cancellation: &Call) -> bool {
-    cancellation.peer.state().running.contains_key(&cancellation.params()["requestId"].to_string())
-}
-
 fn answer_when_cancelled(call: &Call) -> BoxFuture<'_, Option<Value>> {
     let cancelled = || call.calls("export_orders").then(|| call.response(Err(Error::new(0, "Request cancelled"))));
     Box::pin(async move { handle(call).await.or_else(cancelled) })
 }
 
-/// The ids that [`note_answer`] has seen.
-static ANSWERED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
-pub(super) fn note_answer(call: &Call, _: &mut Value) {
-    lock(&ANSWERED).insert(call.id().to_string());
+/// The id of the request that `cancellation` names.
+pub(super) fn named_id(cancellation: &Call) -> &Value {
+    &cancellation.params()["requestId"]
 }
 
-pub(super) fn crash_if_late(cancellation: &mut Call) {
-    if lock(&ANSWERED).contains(&cancellation.params()["requestId"].to_string()) {
+pub(super) fn crash_if(is_fatal: bool) {
+    if is_fatal {
         crash();
+    }
+}
+
+/// Values that a fault remembers from one message to the next.
+pub(super) struct Seen(Mutex<BTreeSet<String>>);
+
+impl Seen {
+    pub const fn new() -> Self {
+        Self(Mutex::new(BTreeSet::new()))
+    }
+
+    pub fn note(&self, value: &Value) {
+        self.is_repeat(value);
+    }
+
+    /// Notes `value`, and tells whether it had been noted before.
+    pub fn is_repeat(&self, value: &Value) -> bool {
+        !lock(&self.0).insert(value.to_string())
+    }
+
+    pub fn has(&self, value: &Value) -> bool {
+        lock(&self.0).contains(&value.to_string())
     }
 }

@@ -62,6 +62,15 @@ const FAULTS: &[Fault] = &[
     Fault::new("jsonrpc/server-request-id-fresh", &[OnResponse("tools/list", |call, _| ping(call, json!("ping")))]),
     Fault::new("jsonrpc/request-answered", &[OnResponse("resources/templates/list", lose_the_second)]),
     Fault::new(
+        "jsonrpc/request-answered:hanging-call",
+        &[OnResponse("tools/call", |call, response| {
+            if call.meta("progressToken").is_number() {
+                *response = Value::Null;
+            }
+        })],
+    )
+    .only(&["2025-11-25"]),
+    Fault::new(
         "jsonrpc/string-and-integer-ids",
         &[Instead("*", |call| {
             let is_negative = call.id().as_i64().is_some_and(i64::is_negative);

@@ -58,7 +58,8 @@ const FAULTS: &[Fault] = &[
         "lifecycle/own-capabilities-respected",
         &[OnResult("initialize", |result| remove(&mut result["capabilities"]["prompts"], "listChanged"))],
     ),
-    Fault::new("lifecycle/cancels-on-timeout", &[OnSent("notifications/cancelled", |notice| *notice = Value::Null)]),
+    Fault::new("lifecycle/cancels-on-timeout", &[OnSent("notifications/cancelled", |notice| *notice = Value::Null)])
+        .under(&["impatient"]),
 ];
 
 fn asks_for_unknown_version(call: &Call) -> bool {
@@ -73,5 +74,6 @@ fn offer(call: &Call, response: &mut Value, version: Value) {
 }
 
 fn ask_for_roots(call: &Call) {
-    call.outbox.send(json!({"jsonrpc": "2.0", "id": format!("roots-{}", call.id()), "method": "roots/list"}));
+    call.outbox
+        .send(json!({"jsonrpc": "2.0", "id": format!("roots-{}", rand::random::<u64>()), "method": "roots/list"}));
 }
