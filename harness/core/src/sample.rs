@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::{marker, schema};
 
 /// How many schemas one value may visit, which ends cyclic and exponential ones.
-const STEPS: usize = 500;
+const STEPS: usize = 300;
 const LONGEST: u64 = 1000;
 
 /// A value that `schema` accepts, with required members only. Free text is `{unique}`, for the caller to fill.
@@ -38,12 +38,18 @@ impl Sampler<'_> {
         let implied = if schema.get("properties").is_some() { "object" } else { "string" };
         match schema["type"].as_str().or(schema["type"][0].as_str()).unwrap_or(implied) {
             "object" => self.object(schema),
-            "array" => (0..schema["minItems"].as_u64().unwrap_or(0)).map(|_| self.value(&schema["items"])).collect(),
+            "array" => self.array(schema),
             "integer" | "number" => Some(number(schema)),
             "boolean" => Some(json!(false)),
             "null" => Some(Value::Null),
             _ => Some(string(schema).into()),
         }
+    }
+
+    fn array(&mut self, schema: &Value) -> Option<Value> {
+        let leading = schema["prefixItems"].as_array().or(schema["items"].as_array()).into_iter().flatten();
+        let items = leading.chain(std::iter::repeat(&schema["items"]));
+        items.take(schema["minItems"].as_u64().unwrap_or(0) as usize).map(|item| self.value(item)).collect()
     }
 
     fn object(&mut self, schema: &Value) -> Option<Value> {

@@ -1,5 +1,6 @@
 //! What a server offers: its identity, capabilities, tools, prompts and resources.
 
+use std::collections::HashSet;
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,9 @@ pub struct Surface {
     pub prompts: Vec<Value>,
     pub resources: Vec<Value>,
     pub resource_templates: Vec<Value>,
+    /// The lists that were too long to read to their end.
+    #[serde(skip)]
+    pub overlong: Vec<Listing>,
 }
 
 impl Surface {
@@ -42,8 +46,14 @@ impl Surface {
         surface
     }
 
-    async fn list(&self, session: &Session, listing: Listing) -> Vec<Value> {
-        if self.declares(listing.capability) { session.list(listing).await.items().cloned().collect() } else { vec![] }
+    async fn list(&mut self, session: &Session, listing: Listing) -> Vec<Value> {
+        if !self.declares(listing.capability) {
+            return Vec::new();
+        }
+        let pages = session.list(listing).await;
+        self.overlong.extend(pages.unfinished.then_some(listing));
+        let mut seen = HashSet::new();
+        pages.items().filter(|item| !pages.loops || seen.insert(&item[listing.key])).cloned().collect()
     }
 
     /// Whether the server declares a capability, given as a path such as `resources.subscribe`.

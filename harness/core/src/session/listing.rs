@@ -9,6 +9,14 @@ use super::{Reply, Session};
 
 /// A whole list may take this many time-outs.
 const TIMEOUTS_FOR_A_LIST: u32 = 3;
+/// What is read of one list, so that an endless one cannot fill the transcript.
+const MOST_ITEMS: usize = 10_000;
+const MOST_BYTES: usize = 8 << 20;
+/// What is read again of a list that was too long for the survey.
+const PAGES_OF_AN_OVERLONG_LIST: usize = 3;
+/// A list has no end after this many pages in a row that only repeat items, or that are empty.
+const MOST_REPEATING_PAGES: usize = 3;
+const MOST_EMPTY_PAGES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Listing {
@@ -39,9 +47,9 @@ pub struct Pages {
     pub listing: Listing,
     /// At least one. The last is the error, if one ended the walk.
     pub replies: Vec<Reply>,
-    /// A cursor came back a second time, so the list has no end.
+    /// Pages kept coming and brought nothing new, so the list has no end.
     pub loops: bool,
-    /// The walk stopped at the limit on pages or time.
+    /// The walk stopped at a limit on pages, size or time.
     pub unfinished: bool,
 }
 
@@ -54,24 +62,89 @@ impl Pages {
     pub fn keys(&self) -> Vec<&str> {
         self.items().filter_map(|item| item[self.listing.key].as_str()).collect()
     }
+
+    /// Whether the walk reached the list's end, with an array on every page.
+    pub fn is_whole(&self) -> bool {
+        let has_items = |reply: &Reply| reply.result()[self.listing.member].is_array();
+        !self.loops && !self.unfinished && self.replies.iter().all(has_items)
+    }
+}
+
+/// What a walk has met so far.
+#[derive(Debug, Default)]
+struct Trail {
+    cursors: HashSet<String>,
+    keys: HashSet<String>,
+    items: usize,
+    bytes: usize,
+    repeating_pages: usize,
+    empty_pages: usize,
+}
+
+impl Trail {
+    /// Notes a page, and says whether the list is going round. A server may keep its place behind one cursor.
+    fn goes_round(&mut self, items: &[Value], key: &str, cursor: &str) -> bool {
+        let known = self.keys.len();
+        self.keys.extend(items.iter().map(|item| item.get(key).unwrap_or(item).to_string()));
+        self.items += items.len();
+        let is_cursor_new = self.cursors.insert(cursor.to_owned());
+        if self.keys.len() > known {
+            (self.repeating_pages, self.empty_pages) = (0, 0);
+            return false;
+        }
+        *if items.is_empty() { &mut self.empty_pages } else { &mut self.repeating_pages } += 1;
+        !is_cursor_new || self.repeating_pages >= MOST_REPEATING_PAGES || self.empty_pages >= MOST_EMPTY_PAGES
+    }
 }
 
 impl Session {
     pub async fn list(&self, listing: Listing) -> Pages {
         let limits = self.target().limits;
         let deadline = Instant::now() + limits.timeout * TIMEOUTS_FOR_A_LIST;
+        let is_overlong = self.read(|transcript| transcript.surface.overlong.contains(&listing));
+        let most_pages = if is_overlong { PAGES_OF_AN_OVERLONG_LIST } else { limits.max_pages };
         let mut pages = Pages { listing, replies: Vec::new(), loops: false, unfinished: false };
-        let mut cursors = HashSet::new();
+        let mut trail = Trail::default();
         let mut params = json!({});
         while !pages.loops && !pages.unfinished {
             let reply = self.request(listing.method, params).await;
-            let cursor = reply.result()["nextCursor"].as_str().map(str::to_owned);
-            pages.replies.push(reply);
-            let Some(cursor) = cursor else { break };
+            pages.replies.push(reply.clone());
+            let Some(cursor) = reply.result()["nextCursor"].as_str() else { break };
             params = json!({"cursor": cursor});
-            pages.loops = !cursors.insert(cursor);
-            pages.unfinished = pages.replies.len() >= limits.max_pages || Instant::now() > deadline;
+            let items = reply.result()[listing.member].as_array().map_or(&[][..], Vec::as_slice);
+            pages.loops = trail.goes_round(items, listing.key, cursor);
+            trail.bytes += reply.message.as_ref().map_or(0, |message| message.frame.bytes.len());
+            let is_full = pages.replies.len() >= most_pages || trail.items >= MOST_ITEMS || trail.bytes >= MOST_BYTES;
+            pages.unfinished = !pages.loops && (is_full || Instant::now() > deadline);
         }
         pages
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many pages are read before the list is taken to go round. `page` gives the names and cursor of each.
+    fn pages_until_round(page: fn(usize) -> (Vec<usize>, usize)) -> Option<usize> {
+        let mut trail = Trail::default();
+        (1..=1000).find(|number| {
+            let (names, cursor) = page(*number);
+            let items: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
+            trail.goes_round(&items, "name", &cursor.to_string())
+        })
+    }
+
+    #[test]
+    fn a_list_that_brings_nothing_new_goes_round() {
+        assert_eq!(pages_until_round(|_| (vec![1], 1)), Some(2));
+        assert_eq!(pages_until_round(|number| (vec![number % 2], number)), Some(2 + MOST_REPEATING_PAGES));
+        assert_eq!(pages_until_round(|number| (vec![], number)), Some(MOST_EMPTY_PAGES));
+    }
+
+    #[test]
+    fn empty_pages_and_a_cursor_that_never_changes_may_lead_on() {
+        assert_eq!(pages_until_round(|number| (vec![number], 1)), None);
+        assert_eq!(pages_until_round(|number| (Vec::from_iter((number % 50 == 0).then_some(number)), number)), None);
     }
 }
