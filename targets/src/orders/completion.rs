@@ -11,6 +11,7 @@ const MOST_VALUES: usize = 100;
 pub fn complete(call: &Call) -> Answer {
     let (reference, argument) = (&call.params()["ref"], &call.params()["argument"]);
     let is_known = match reference["type"].as_str() {
+        Some("ref/prompt") if reference["name"] == prompts::OF_THE_ARCHIVE => return Err(resources::archive_offline()),
         Some("ref/prompt") => prompts::list(call).iter().any(|prompt| prompt["name"] == reference["name"]),
         Some("ref/resource") => resources::templates().iter().any(|known| known["uriTemplate"] == reference["uri"]),
         _ => false,

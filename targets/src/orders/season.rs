@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::resources::NOTICE;
 use super::tool::{Tool, text};
@@ -21,6 +21,10 @@ impl Season {
     /// Whatever has "gift" in its name is offered only in season.
     pub fn offers(&self, name: &str) -> bool {
         self.is_on() || !name.contains("gift")
+    }
+
+    pub fn on_offer(&self, all: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        all.into_iter().filter(|item| self.offers(item["name"].as_str().unwrap_or_default())).collect()
     }
 }
 

@@ -1,5 +1,0 @@
-//! The `logging/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

@@ -1,0 +1,97 @@
+//! What reads return, and the URIs of resources wherever they occur.
+
+use std::collections::HashSet;
+
+use super::{DECLARED, read};
+use crate::content::*;
+use crate::lists::changes::UPDATED;
+use crate::message_schemas::READ_RESOURCE_RESULT;
+use crate::prelude::*;
+
+const MOST_READ: usize = 12;
+/// A resource that says it is larger is not read.
+const LARGEST: u64 = 1 << 20;
+const NO_READ: &str = "no listed resource could be read";
+
+pub(super) const SHAPE: Check = Check {
+    id: "resources/read-shape",
+    title: "What a read returns has a `uri`, and `text` or a `blob`",
+    clauses: &[must(V2024_11_05, "server/resources#resource-contents")],
+    needs: &[DECLARED],
+    sends: "resources/read for up to 12 listed resources, of as many MIME types as there are.",
+    passes: "Each result is a valid ReadResourceResult. It may hold several items, under other URIs.",
+    fix: "Return `contents` as an array, and serialize JSON into `text`.",
+    unseen: NO_READ,
+    run: run!(read_some),
+    watch: Some(shape),
+    ..CHECK
+};
+
+async fn read_some(cx: &Cx) -> Verdict {
+    let small =
+        cx.surface().resources.iter().filter(|resource| resource["size"].as_u64().is_none_or(|size| size <= LARGEST));
+    let mut types = HashSet::new();
+    let (firsts, others): (Vec<_>, Vec<_>) = small.partition(|resource| types.insert(&resource["mimeType"]));
+    for uri in firsts.iter().chain(&others).filter_map(|resource| resource["uri"].as_str()).take(MOST_READ) {
+        let reply = read(cx, uri).await;
+        let is_large = reply.message.as_ref().is_some_and(|message| message.frame.bytes.len() as u64 > LARGEST);
+        if reply.is_silent() || is_large {
+            break;
+        }
+    }
+    Err(Stop::untested(NO_READ))
+}
+
+fn shape(transcript: &Transcript, tally: &mut Tally) {
+    for (message, result) in finished(transcript, "resources/read") {
+        count(tally, message, READ_RESOURCE_RESULT.judge(transcript.revision, result));
+    }
+}
+
+pub(super) const BLOB_BASE64: Check = Check {
+    id: "resources/blob-base64",
+    title: "A `blob` is base64",
+    clauses: &[must(V2024_11_05, "server/resources#security-considerations")],
+    needs: &[DECLARED],
+    sends: "Nothing: it watches reads, and resources that tools embed.",
+    passes: "Each blob decodes as standard base64. It may be empty.",
+    fix: "Encode the bytes in the standard alphabet, with `+` and `/`, and add no `data:` prefix.",
+    unseen: "no resource that was read is binary",
+    watch: Some(blob_base64),
+    ..CHECK
+};
+
+fn blob_base64(transcript: &Transcript, tally: &mut Tally) {
+    for (message, contents) in resource_contents(transcript).filter(|(_, contents)| contents["blob"].is_string()) {
+        count(tally, message, expect_base64(contents, "blob"));
+    }
+}
+
+pub(super) const URIS_WELL_FORMED: Check = Check {
+    id: "resources/uris-well-formed",
+    title: "A resource's URI follows RFC 3986",
+    clauses: &[
+        must(V2024_11_05, "server/resources#resource"),
+        must(V2025_06_18, "server/resources#custom-uri-schemes"),
+    ],
+    needs: &[DECLARED],
+    sends: "Nothing: it watches lists, reads, links, update notices and resources that tools embed.",
+    passes: "Any scheme, with or without an authority.",
+    fix: "Start with a scheme, and percent-encode spaces and other letters than ASCII.",
+    unseen: "the server named no resource",
+    watch: Some(uris_well_formed),
+    ..CHECK
+};
+
+fn uris_well_formed(transcript: &Transcript, tally: &mut Tally) {
+    let links = blocks(transcript).filter(of_type("resource_link"));
+    let notices = transcript.calls_of(UPDATED).map(|message| (message, &message["params"]));
+    let holders =
+        listed(transcript, Listing::RESOURCES).chain(resource_contents(transcript)).chain(links).chain(notices);
+    // A URI that only repeats the request's is not the server's doing.
+    for (message, holder) in holders.filter(|(message, holder)| holder["uri"] != asked(message)["uri"]) {
+        if holder["uri"].is_string() {
+            count(tally, message, expect_uri(&holder["uri"]));
+        }
+    }
+}

@@ -1,5 +1,0 @@
-//! The `schema/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

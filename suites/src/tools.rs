@@ -1,5 +1,0 @@
-//! The `tools/` checks.
-
-use crate::prelude::*;
-
-pub(crate) const CHECKS: &[Check] = &[];

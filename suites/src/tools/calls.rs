@@ -1,0 +1,64 @@
+//! One plain call to each of some tools, which gives the checks and monitors results to judge.
+
+use std::rc::Rc;
+
+use mcpgrill_core::surface::Tool;
+use mcpgrill_core::target::Probe;
+
+use crate::prelude::*;
+
+/// However many tools a server has, no more are called.
+const MOST_CALLED: usize = 16;
+/// Nor are more schemas compiled in search of arguments.
+const MOST_TRIED: usize = 100;
+
+pub(crate) const NO_CALL: &str = "no call to a tool succeeded: name one in probes.ok, or pass --allow-tool";
+
+#[derive(Debug)]
+pub(crate) struct Sample {
+    pub call: Probe,
+    pub reply: Reply,
+}
+
+/// The call of `probes.ok`, and one with made-up arguments to each harmless or allowed tool.
+pub(crate) async fn sampled(cx: &Cx) -> Rc<[Sample]> {
+    let call_each = async {
+        let mut samples = Vec::new();
+        for call in planned(cx) {
+            let reply = cx.session().call_tool(&call).await;
+            let is_silent = reply.is_silent();
+            samples.push(Sample { call, reply });
+            if is_silent {
+                break;
+            }
+        }
+        samples.into()
+    };
+    cx.once("a call to each tool", call_each).await
+}
+
+/// The sampled calls that succeeded.
+pub(crate) async fn succeeding(cx: &Cx) -> Vec<Probe> {
+    sampled(cx).await.iter().filter(|sample| sample.reply.is_success()).map(|sample| sample.call.clone()).collect()
+}
+
+/// Makes the calls, and leaves the verdict to the check's monitor.
+pub(crate) async fn provoke(cx: &Cx, unseen: &str) -> Verdict {
+    sampled(cx).await;
+    Err(Stop::untested(unseen))
+}
+
+fn planned(cx: &Cx) -> Vec<Probe> {
+    // What a probe names may be slow or change the lists, unless it also says that it is harmless.
+    let is_probed = |tool: &Tool| cx.target().probes.values().any(|probe| probe.tool.as_deref() == Some(tool.name()));
+    let named = cx.probe("ok").ok();
+    let is_due = |tool: &&Tool| {
+        let is_allowed = cx.target().tools.allow.matches(tool.name()) && !is_probed(tool);
+        (tool.is_harmless() || is_allowed) && named.is_none_or(|named| named.tool.as_deref() != Some(tool.name()))
+    };
+    let mut tools: Vec<_> = cx.callable_tools().filter(is_due).collect();
+    // Writes go first, so that reads have something to return. An output schema gives more to check.
+    tools.sort_by_key(|tool| (tool.get("outputSchema").is_none(), tool.is_harmless(), tool.name()));
+    let derived = tools.into_iter().take(MOST_TRIED).filter_map(Tool::sample_call);
+    named.cloned().into_iter().chain(derived).take(MOST_CALLED).collect()
+}

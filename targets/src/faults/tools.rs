@@ -1,5 +1,0 @@
-//! Faults for the `tools/` checks.
-
-use super::prelude::*;
-
-pub(super) const AREA: Area = Area { faults: &[], profiles: &[] };
