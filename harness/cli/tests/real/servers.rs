@@ -18,7 +18,7 @@ fn fails_as_expected(name: &str) {
 }
 
 /// Runs a command on the target file called `name`.
-fn grill(line: &str, name: &str) -> Ran {
+pub fn grill(line: &str, name: &str) -> Ran {
     let (folder, target) = (Folder::new(), real(&format!("{name}.toml")));
     let mut command = folder.command(line);
     let output =
