@@ -47,7 +47,8 @@ async fn id_unique(cx: &Cx) -> Verdict {
     let mut ids = vec![session_id(cx.session())?];
     let mut greeting = None;
     for _ in 0..FURTHER_IDS {
-        let session = cx.fresh_session().await?;
+        let session = cx.connect(&cx.options()).await?;
+        session.adopt(session.initialize(cx.revision.as_str()).await)?;
         ids.push(session_id(&session)?);
         greeting = session.greeting();
     }
@@ -99,6 +100,8 @@ const ENDED: Check = Check {
 async fn ended(cx: &Cx) -> Verdict {
     session_id(cx.session())?;
     let session = cx.fresh_session().await?;
+    // A session that has not yet taken in its handshake would make this a test of a race.
+    session.fence().await;
     let deletion = session.http(Method::DELETE).await;
     match deletion.status() {
         Some(200..=299) => {}

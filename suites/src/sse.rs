@@ -8,8 +8,11 @@ use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[TWO_ENDPOINTS, ENDPOINT_EVENT, MESSAGE_EVENTS];
 
-const OLD_TRANSPORT: Check =
-    Check { clauses: &[must(V2024_11_05, "basic/transports#http-with-sse")], transports: SSE, ..CHECK };
+const OLD_TRANSPORT: Check = Check {
+    clauses: &[must(V2024_11_05, "basic/transports#http-with-sse"), dropped(V2025_03_26)],
+    transports: SSE,
+    ..CHECK
+};
 
 const TWO_ENDPOINTS: Check = Check {
     id: "sse/two-endpoints",

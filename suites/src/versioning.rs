@@ -26,8 +26,9 @@ pub(crate) enum Handshake {
 
 pub(crate) async fn handshake(cx: &Cx, asked: Revision) -> Result<Handshake, Stop> {
     let ask = async {
-        match cx.open(&SessionOptions::new(asked)).await {
-            Ok(_) => Ok(Handshake::Agreed(asked.to_string())),
+        let newcomer = cx.connect(&SessionOptions::new(asked)).await?;
+        match newcomer.adopt(newcomer.initialize(asked.as_str()).await) {
+            Ok(()) => Ok(Handshake::Agreed(asked.to_string())),
             Err(NotOpened::Offered(version)) => Ok(Handshake::Agreed(version)),
             Err(NotOpened::Refused(reply)) if reply.is_refusal() && !reply.is_throttled() => {
                 Ok(Handshake::Refused(reply))

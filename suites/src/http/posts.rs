@@ -152,6 +152,8 @@ async fn post_response(cx: &Cx) -> Verdict {
     let session = cx.fresh_session().await?;
     let response = json!({"jsonrpc": "2.0", "id": "mcpgrill-unasked", "result": {}});
     let reply = session.message(response).broken().send().head().await;
+    // The server gets to read it before the session is ended.
+    session.fence().await;
     session.read(|transcript| acceptance(transcript, &reply.exchange))
 }
 

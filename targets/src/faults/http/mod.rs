@@ -18,7 +18,7 @@ pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
 const PROFILES: &[Profile] = &[
     Profile {
         name: "streaming",
-        about: "Answers every request with an event stream",
+        about: "Answers with an event stream even where JSON would do",
         apply: |settings| settings.http.always_streams = true,
         target: "",
     },

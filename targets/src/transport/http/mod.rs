@@ -27,7 +27,7 @@ pub const LAST_EVENT_ID: &str = "last-event-id";
 
 #[derive(Debug, Default)]
 pub struct Settings {
-    /// Answers every request with an event stream, even where one JSON body would do.
+    /// Answers with an event stream even where one JSON body would do.
     pub always_streams: bool,
     /// Closes a POST's stream after its first event, where the revision lets the client poll for the rest.
     pub polls: bool,

@@ -7,7 +7,8 @@ use futures_util::{FutureExt, StreamExt, stream};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use serde_json::Value;
 
-use super::session::Session;
+use super::new_session_id;
+use super::session::{PRIMED_SINCE, Session};
 use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
 use crate::protocol::{self, Origin, meta};
@@ -57,6 +58,11 @@ impl Post {
         let message = self.message();
         let has_request = message.as_array().map_or(is_request(message), |batch| batch.iter().any(is_request));
         let (server, is_stateless) = (Arc::clone(&self.server), matches!(sender, Sender::Stateless));
+        // A client that polls a task expects to be done with each answer.
+        let prefers_stream = server.settings.http.always_streams && message["method"] != "tasks/get";
+        let is_whole_body = |first: &Value| {
+            first.get("method").is_none() && (!prefers_stream || status_of(first, is_stateless) != StatusCode::OK)
+        };
         let peer = sender.peer();
         // In 2026-07-28, hanging up is how a client cancels.
         let hang_up = is_stateless.then(|| peer.gone.clone().drop_guard());
@@ -65,13 +71,17 @@ impl Post {
 
         let first = match outgoing.recv().await {
             None if !has_request => return StatusCode::ACCEPTED.into_response(),
-            Some(reply) if is_whole_body(&server, &reply, is_stateless) => return json(&server, reply, is_stateless),
+            Some(reply) if is_whole_body(&reply) => return json(&server, reply, is_stateless),
             first => first,
         };
         let polls = server.settings.http.polls;
         let events = events::of_messages(server, stream::iter(first).chain(events::received(outgoing, hang_up)));
         match sender {
             Sender::InSession(session) => session.stream(events, polls),
+            Sender::Sessionless(revision) if revision >= PRIMED_SINCE => {
+                let priming = format!("id: {}\ndata:\n\n", new_session_id());
+                events::response(stream::iter([priming.into()]).chain(events))
+            }
             _ => events::response(events),
         }
     }
@@ -103,11 +113,6 @@ impl Sender<'_> {
 
 fn is_request(message: &Value) -> bool {
     message.get("method").is_some() && message.get("id").is_some()
-}
-
-fn is_whole_body(server: &Server, first: &Value, is_stateless: bool) -> bool {
-    let needs_status = || status_of(first, is_stateless) != StatusCode::OK;
-    first.get("method").is_none() && (!server.settings.http.always_streams || needs_status())
 }
 
 fn json(server: &Server, reply: Value, is_stateless: bool) -> Response {

@@ -13,7 +13,7 @@ use crate::server::Server;
 use crate::transport::events;
 
 /// Clients of earlier revisions may choke on an event with no data.
-const PRIMED_SINCE: &str = "2025-11-25";
+pub const PRIMED_SINCE: &str = "2025-11-25";
 const PRIMING: Bytes = Bytes::from_static(b"data:\n\n");
 const COME_BACK_SOON: Bytes = Bytes::from_static(b"retry: 10\n\n");
 
