@@ -1,6 +1,7 @@
 //! `mcpgrill explain`.
 
 use mcpgrill_core::check::{Check, Need};
+use mcpgrill_suites::production::NAMES_DISTINCT;
 
 use super::list::entry::{Entry, span, spans, transports};
 use crate::console;
@@ -41,6 +42,7 @@ fn describe(check: &Check, area: &str) -> Vec<(&'static str, String)> {
     fields.extend(check.needs.iter().filter_map(condition).map(|condition| ("Needs", condition)));
     let command = match area {
         "fuzz" | "load" => format!("mcpgrill {area} TARGET"),
+        _ if check.id == NAMES_DISTINCT.id => "mcpgrill check --client-config FILE".to_owned(),
         _ => format!("mcpgrill check --only {} TARGET", check.id),
     };
     let texts = [("Sends", check.sends), ("Passes", check.passes), ("Usual fix", check.fix), ("Run", &command)];

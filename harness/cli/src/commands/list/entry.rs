@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use mcpgrill_core::check::{Check, Rule};
 use mcpgrill_core::{BadInput, Revision, Transport, text};
+use mcpgrill_suites::production::NAMES_DISTINCT;
 use mcpgrill_suites::unautomated::{UNAUTOMATED, Unautomated};
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ pub enum Entry {
 
 impl Entry {
     pub fn all() -> impl Iterator<Item = Self> {
-        let checks = mcpgrill_suites::catalogue().chain(mcpgrill_fuzz::CHECKS);
+        let checks = mcpgrill_suites::catalogue().chain([&NAMES_DISTINCT]).chain(mcpgrill_fuzz::CHECKS);
         checks.map(Self::Checked).chain(UNAUTOMATED.iter().map(Self::Unchecked))
     }
 
