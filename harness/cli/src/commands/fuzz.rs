@@ -1,14 +1,125 @@
 //! `mcpgrill fuzz`.
 
-use mcpgrill_core::BadInput;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use crate::exit::Outcome;
+use indicatif::{ProgressBar, ProgressStyle};
+use mcpgrill_core::report::fuzz::LeftAlone;
+use mcpgrill_core::target::Target;
+use mcpgrill_core::text::{clip, printable};
+use mcpgrill_fuzz::{Plan, Progress, Saved, Watchers};
+
+use crate::args::{OutputArgs, TargetArgs};
+use crate::exit::{Error, Outcome};
+use crate::{console, runtime};
+
+const USUAL_CASES: u64 = 500;
+const USUAL_DURATION: Duration = Duration::from_secs(30);
+const NAME_BYTES: usize = 80;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The same seed gives the same inputs [default: a new one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The most cases for each tool, prompt, template and list [default: 500, or no limit with --duration]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    cases: Option<u64>,
+    /// How long the run may take, shrinking included [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    duration: Option<Duration>,
+    /// Where findings are saved. Those already there are tried first
+    #[arg(long, value_name = "FOLDER", default_value = ".mcpgrill/findings")]
+    findings: PathBuf,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Err(BadInput("`fuzz` is not built yet".to_owned()).into())
+        let target = Arc::new(self.target.resolve()?);
+        self.output.prepare()?;
+        let saved = Saved::read_all(&self.findings)?;
+        runtime::run(async |interrupt| {
+            let plan = Plan {
+                seed: self.seed.unwrap_or_else(new_seed),
+                cases: self.cases.unwrap_or(if self.duration.is_some() { u64::MAX } else { USUAL_CASES }),
+                duration: self.duration.unwrap_or(USUAL_DURATION),
+                folder: self.findings,
+                saved,
+                watchers: watchers(),
+                interrupt,
+            };
+            let display = Display::new(&target, plan.seed);
+            let report = mcpgrill_fuzz::fuzz(Arc::clone(&target), &plan, &|step| display.show(step)).await;
+            display.spinner.finish_and_clear();
+            self.output.deliver(report.map_err(|cause| Error::cannot_test(&target, &cause))?)
+        })
+    }
+}
+
+pub(super) fn watchers() -> Watchers {
+    let monitors = mcpgrill_suites::catalogue().filter(|check| check.watch.is_some()).collect();
+    Watchers { monitors, stack_trace: mcpgrill_suites::leaks::stack_trace_in }
+}
+
+/// Short enough to type.
+fn new_seed() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |now| now.subsec_micros().into())
+}
+
+/// Progress on stderr: a line for each event, and on a terminal a running count.
+struct Display<'a> {
+    target: &'a Target,
+    seed: u64,
+    spinner: ProgressBar,
+}
+
+impl<'a> Display<'a> {
+    fn new(target: &'a Target, seed: u64) -> Self {
+        let style = ProgressStyle::with_template("{elapsed} {human_pos} cases ({per_sec:0}) {wide_msg}");
+        let spinner = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        spinner.enable_steady_tick(Duration::from_millis(200));
+        Self { target, seed, spinner }
+    }
+
+    fn show(&self, step: Progress) {
+        match step {
+            Progress::Planned { revision, tools, left_alone } => {
+                self.tell(&format!("fuzzing {} in {revision} with --seed {}", self.target.label(), self.seed));
+                self.announce(tools, left_alone);
+            }
+            Progress::Replayed { file, outcome } => self.tell(&format!("{}: {outcome}", file.display())),
+            Progress::Searching { cases, subject } => {
+                self.spinner.set_position(cases);
+                self.spinner.set_message(self.name(subject));
+            }
+            Progress::Suspected { check, subject } => self.tell(&format!("suspect: {check} ({})", self.name(subject))),
+            Progress::Shrinking { check, subject } => {
+                self.spinner.set_message(format!("shrinking {check} ({})", self.name(subject)));
+            }
+        }
+    }
+
+    fn announce(&self, tools: &[&str], left_alone: &[LeftAlone]) {
+        let names: Vec<_> = tools.iter().map(|tool| self.name(tool)).collect();
+        self.tell(&format!("calling: {}", if names.is_empty() { "no tool".to_owned() } else { names.join(", ") }));
+        let mut sorted: Vec<_> = left_alone.iter().collect();
+        sorted.sort_by_key(|left| &left.reason);
+        for alike in sorted.chunk_by(|a, b| a.reason == b.reason) {
+            let names: Vec<_> = alike.iter().map(|left| self.name(&left.name)).collect();
+            self.tell(&format!("leaving alone: {} ({})", names.join(", "), alike[0].reason));
+        }
+    }
+
+    fn name(&self, name: &str) -> String {
+        printable(&clip(&self.target.scrubber.text(name), NAME_BYTES))
+    }
+
+    fn tell(&self, line: &str) {
+        self.spinner.suspend(|| console::tell(&self.target.scrubber.text(line).replace('\n', " ")));
     }
 }

@@ -1,14 +1,34 @@
 //! `mcpgrill replay`.
 
-use mcpgrill_core::BadInput;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::exit::Outcome;
+use mcpgrill_fuzz::Saved;
+
+use crate::args::{OutputArgs, TargetArgs};
+use crate::exit::{Error, Exit, Outcome};
+use crate::runtime;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A finding that `fuzz` saved
+    file: PathBuf,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Err(BadInput("`replay` is not built yet".to_owned()).into())
+        let saved = Saved::read(&self.file)?;
+        let (target, watchers) = (Arc::new(self.target.resolve()?), super::fuzz::watchers());
+        self.output.prepare()?;
+        runtime::run(async |interrupt| {
+            match interrupt.run_until_cancelled(mcpgrill_fuzz::replay(Arc::clone(&target), &saved, &watchers)).await {
+                Some(report) => self.output.deliver(report.map_err(|cause| Error::cannot_test(&target, &cause))?),
+                None => Ok(Exit::Interrupted),
+            }
+        })
     }
 }

@@ -1,0 +1,238 @@
+//! A whole run: saved findings first, then the search, then each suspect.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mcpgrill_core::report::fuzz::{Coverage, FuzzReport, LeftAlone};
+use mcpgrill_core::report::{Kind, Report, Setting};
+use mcpgrill_core::target::Target;
+use mcpgrill_core::{CannotTest, Revision, Transport};
+use tokio_util::sync::CancellationToken;
+
+use crate::checks::SURVIVES_INPUT;
+use crate::findings::{Finding, Findings};
+use crate::investigation::{Conclusion, Investigator, Suspect, Trial};
+use crate::judge::Judge;
+use crate::rig::Rig;
+use crate::search::{Memory, Search};
+use crate::sources::{Ingredients, Offer, Source};
+use crate::{Saved, Watchers};
+
+/// The most time that is kept back from the search: with nothing found so far, and with something.
+const RESERVE: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(30)];
+/// What shrinking gets even when a confirmation is about to take all that is left.
+const LEAST_FOR_SHRINKING: Duration = Duration::from_secs(3);
+const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub seed: u64,
+    /// The most cases for each tool, prompt, resource template and list.
+    pub cases: u64,
+    /// How long the run may take once the server is up, shrinking included.
+    pub duration: Duration,
+    /// Where findings are saved, and those that are tried first.
+    pub folder: PathBuf,
+    pub saved: Vec<Saved>,
+    pub watchers: Watchers,
+    /// Cancelling it ends the run with a partial report.
+    pub interrupt: CancellationToken,
+}
+
+/// Names come from the server as they are.
+#[derive(Debug, Clone, Copy)]
+pub enum Progress<'a> {
+    /// Comes before any tool is called.
+    Planned {
+        revision: Revision,
+        tools: &'a [&'a str],
+        left_alone: &'a [LeftAlone],
+    },
+    /// A saved finding was tried, or was not for this reason.
+    Replayed {
+        file: &'a std::path::Path,
+        outcome: &'a str,
+    },
+    Searching {
+        cases: u64,
+        subject: &'a str,
+    },
+    Suspected {
+        check: &'a str,
+        subject: &'a str,
+    },
+    Shrinking {
+        check: &'a str,
+        subject: &'a str,
+    },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Schedule {
+    end: Instant,
+    duration: Duration,
+}
+
+impl Schedule {
+    pub fn end_of_search(&self, has_suspects: bool) -> Instant {
+        let share = if has_suspects { self.duration / 2 } else { self.duration / 3 };
+        self.end - share.min(RESERVE[usize::from(has_suspects)])
+    }
+}
+
+struct Campaign<'a> {
+    plan: &'a Plan,
+    progress: &'a dyn Fn(Progress),
+    setting: Setting<'a>,
+    schedule: Schedule,
+    rig: Rig,
+    judge: &'a Judge,
+    sources: Vec<Source>,
+    findings: Findings,
+    suspects: Vec<Suspect>,
+    searched: Duration,
+}
+
+/// Fuzzes the newest revision that the target names, or else the newest that the server speaks.
+pub async fn fuzz(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)) -> Result<Report, CannotTest> {
+    let presumed = if target.url.is_some() { Transport::Http } else { Transport::Stdio };
+    let mut report = Report::begin(Kind::Fuzz, &target, presumed);
+    if let Some(opened) = plan.interrupt.run_until_cancelled(Rig::open(&target, &target.revisions)).await {
+        let (rig, opening) = opened?;
+        let judge = Judge::new(&target, &rig.surface, &plan.watchers);
+        let Offer { sources, left_alone, .. } = Offer::of(&judge, plan.seed, plan.cases);
+        let setting = Setting { target: &target, revision: opening.revision, transport: opening.transport };
+        let tools: Vec<_> = sources.iter().filter(|source| source.is_tool()).map(|tool| tool.name.as_str()).collect();
+        progress(Progress::Planned { revision: setting.revision, tools: &tools, left_alone: &left_alone });
+
+        let duration = plan.duration.min(A_YEAR);
+        let schedule = Schedule { end: Instant::now() + duration, duration };
+        let (findings, suspects, searched) = (Findings::begin(judge.watch(&opening)), Vec::new(), Duration::ZERO);
+        let mut campaign =
+            Campaign { plan, progress, setting, schedule, rig, judge: &judge, sources, findings, suspects, searched };
+        let outcome = plan.interrupt.run_until_cancelled(campaign.run()).await;
+        report.obstacles.extend(outcome.and_then(Result::err).map(|cause| cause.0));
+        campaign.rig.close().await;
+        campaign.write_into(&mut report, left_alone);
+    }
+    report.partial = plan.interrupt.is_cancelled();
+    report.finish(&target);
+    Ok(report)
+}
+
+impl Campaign<'_> {
+    async fn run(&mut self) -> Result<(), CannotTest> {
+        self.replay_saved().await?;
+        let started = Instant::now();
+        let Self { rig, sources, findings, .. } = self;
+        let memory = Memory::new(Ingredients::new(self.judge, self.setting.revision, sources));
+        let (judge, schedule, progress) = (self.judge, self.schedule, self.progress);
+        Search { rig, judge, sources, findings, schedule, progress, memory }.run().await?;
+        self.searched = started.elapsed();
+        self.suspects = self.findings.take_suspects(&self.setting);
+        while !self.suspects.is_empty() && Instant::now() < self.schedule.end {
+            self.examine_next().await?;
+        }
+        Ok(())
+    }
+
+    async fn replay_saved(&mut self) -> Result<(), CannotTest> {
+        for saved in &self.plan.saved {
+            let outcome = if Instant::now() >= self.schedule.end_of_search(true) {
+                "not sent: the time ran out".to_owned()
+            } else {
+                match (Investigator { rig: &mut self.rig, judge: self.judge }).replay(saved).await? {
+                    Ok((_, Trial::Failed(sighting))) => {
+                        self.findings.add(Finding::replayed(*sighting, saved));
+                        "still fails".to_owned()
+                    }
+                    Ok(_) => "no longer fails".to_owned(),
+                    Err(obstacle) => format!("not sent: {obstacle}"),
+                }
+            };
+            (self.progress)(Progress::Replayed { file: &saved.path, outcome: &outcome });
+        }
+        Ok(())
+    }
+
+    /// A suspect stays on the list until it is settled, so that an interruption does not lose it.
+    async fn examine_next(&mut self) -> Result<(), CannotTest> {
+        let Some(suspect) = self.suspects.last() else { return Ok(()) };
+        let ailment = &suspect.symptom.ailment;
+        (self.progress)(Progress::Shrinking {
+            check: ailment.check.id,
+            subject: ailment.subject.as_deref().unwrap_or("the server"),
+        });
+        let mut left = self.schedule.end.saturating_duration_since(Instant::now());
+        if self.suspects.iter().any(|suspect| suspect.symptom.ailment.is_silence()) {
+            left = left.saturating_sub(self.setting.target.limits.timeout).max(LEAST_FOR_SHRINKING);
+        }
+        // Most suspects need less than their share, so the first may take more.
+        let until = Instant::now() + left / self.suspects.len().div_ceil(2) as u32;
+        if !self.findings.has(ailment) {
+            let (setting, folder) = (&self.setting, &self.plan.folder);
+            match (Investigator { rig: &mut self.rig, judge: self.judge }).examine(suspect, until).await? {
+                Conclusion::Confirmed(sighting) => self.findings.keep(*sighting, suspect, None, setting, folder),
+                Conclusion::OnlySlow => {}
+                // A process that ended is a fact, whatever made it end.
+                Conclusion::DidNotRecur if ailment.check.id == SURVIVES_INPUT.id => {
+                    let caveat = Some("It happened once, and did not recur on a fresh server.");
+                    self.findings.keep(suspect.as_seen(), suspect, caveat, setting, folder);
+                }
+                Conclusion::DidNotRecur => self.findings.doubt(suspect, "it did not recur on a fresh server"),
+            }
+        }
+        self.suspects.pop();
+        Ok(())
+    }
+
+    fn write_into(mut self, report: &mut Report, left_alone: Vec<LeftAlone>) {
+        let (setting, target) = (&self.setting, self.setting.target);
+        self.suspects.extend(self.findings.take_suspects(setting));
+        for suspect in self.suspects.iter().rev() {
+            if suspect.stands(target.limits.timeout) {
+                let caveat = Some("The run ended before it could be shrunk and confirmed.");
+                self.findings.keep(suspect.as_seen(), suspect, caveat, setting, &self.plan.folder);
+            } else {
+                self.findings.doubt(suspect, "the run ended before a longer wait could be tried; raise --duration");
+            }
+        }
+        for (tool, schema) in &self.judge.schemas {
+            schema.as_ref().err().into_iter().for_each(|problem| self.findings.note_unusable(tool, problem));
+        }
+        report.obstacles.extend(self.obstacles());
+        let scrubbed = |source: &Source| {
+            let coverage = source.coverage();
+            let notes = coverage.notes.iter().map(|note| target.scrubber.text(note)).collect();
+            Coverage { name: target.scrubber.text(&coverage.name), notes, ..coverage }
+        };
+        let of = |tools: bool| self.sources.iter().filter(|source| source.is_tool() == tools).map(scrubbed).collect();
+        report.fuzz = Some(FuzzReport { seed: self.plan.seed, tools: of(true), others: of(false), left_alone });
+        let cases: u64 = self.sources.iter().map(|source| source.record.cases).sum();
+        let seconds = self.searched.as_millis() as f64 / 1000.0;
+        let figures =
+            [("cases", cases.into()), ("search_seconds", seconds.into()), ("launches", self.rig.launches.into())];
+        report.run.figures.extend(figures.map(|(name, figure)| (name.to_owned(), figure)));
+        (report.transport, report.revisions) = (setting.transport, vec![setting.revision]);
+        report.surface = Some((*self.judge.surface).clone());
+        report.results = self.findings.into_results(&self.sources, setting);
+    }
+
+    /// A run that reached no tool, or could read no answer of one, must not look like a pass.
+    fn obstacles(&self) -> Vec<String> {
+        let tools = || self.sources.iter().filter(|source| source.is_tool());
+        let unread = tools()
+            .filter(|tool| tool.record.answered == 0)
+            .filter_map(|tool| Some((tool, tool.record.flood.as_ref()?)));
+        let mut obstacles: Vec<_> =
+            unread.take(1).map(|(tool, limit)| format!("no answer of {} could be read: {limit}", tool.name)).collect();
+        if !self.judge.surface.tools.is_empty() && tools().all(|tool| tool.record.cases == 0) {
+            obstacles.push(match self.judge.schemas.is_empty() {
+                true => "no tool was fuzzed, since none may be called; allow some with --allow-tool GLOB".to_owned(),
+                false => "no tool was fuzzed; the summary gives the reason for each".to_owned(),
+            });
+        }
+        obstacles
+    }
+}

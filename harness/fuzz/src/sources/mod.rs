@@ -1,0 +1,100 @@
+//! Where cases come from: one source for each tool, prompt, resource, list and kind of disorder.
+
+mod disorder;
+mod offer;
+mod record;
+
+use std::rc::Rc;
+
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+use serde_json::{Map, Value};
+
+pub(crate) use disorder::{Disorder, Ingredients};
+pub(crate) use offer::Offer;
+pub(crate) use record::Record;
+
+use crate::dice::Dice;
+use crate::schema::{Hints, Schema, Style};
+use crate::seen::Seen;
+use crate::step::Step;
+
+/// In a hundred cases, how many break the schema and how many are plain.
+const INVALID_SHARE: usize = 20;
+const PLAIN_SHARE: usize = 20;
+
+pub(crate) struct Source {
+    /// The subject of its results.
+    pub name: String,
+    pub input: Input,
+    /// The most cases that it has to give.
+    pub quota: u64,
+    pub runner: TestRunner,
+    pub record: Record,
+}
+
+pub(crate) enum Input {
+    Arguments(Box<Arguments>),
+    Disorder(Disorder),
+}
+
+/// Requests that differ in their arguments.
+pub(crate) struct Arguments {
+    pub blank: Step,
+    pub schema: Rc<Schema>,
+    /// The user's own, which are sent first and lend their members to later cases.
+    pub examples: Vec<Map<String, Value>>,
+    pub writes: bool,
+}
+
+impl Source {
+    pub fn arguments(&self) -> Option<&Arguments> {
+        if let Input::Arguments(arguments) = &self.input { Some(arguments) } else { None }
+    }
+
+    pub fn is_tool(&self) -> bool {
+        self.arguments().is_some_and(|arguments| arguments.blank.tool().is_some())
+    }
+
+    pub fn writes(&self) -> bool {
+        self.arguments().is_some_and(|arguments| arguments.writes)
+    }
+
+    /// The next steps to send together: at most `width` requests, or one disordered sequence.
+    pub fn next_group(&mut self, width: usize, boldest: Style, seen: &Seen, pantry: &Ingredients) -> Vec<Step> {
+        let mut steps = match &self.input {
+            Input::Disorder(disorder) => disorder.sequence(pantry, self.runner.rng()),
+            Input::Arguments(arguments) => {
+                let style = boldest.min(self.record.boldest_style());
+                let mut draw = |_| arguments.draw(style, seen, &mut self.runner, &mut self.record);
+                (0..width).filter_map(&mut draw).collect()
+            }
+        };
+        steps.iter_mut().rev().skip(1).for_each(|step| step.overlaps = true);
+        steps
+    }
+}
+
+impl Arguments {
+    fn draw(&self, boldest: Style, seen: &Seen, runner: &mut TestRunner, record: &mut Record) -> Option<Step> {
+        let position = record.drawn as usize;
+        record.drawn += 1;
+        if let Some(example) = self.examples.get(position) {
+            return Some(Step { arguments: example.clone().into(), ..self.blank.clone() });
+        }
+        let hints = Hints { examples: &self.examples, seen: Some(seen) };
+        let style = match runner.rng().percent(PLAIN_SHARE) {
+            _ if position == self.examples.len() => Style::Least,
+            is_plain => boldest.min(if is_plain { Style::Plain } else { Style::Extremes }),
+        };
+        let breaks = style > Style::Least && self.blank.tool().is_some() && runner.rng().percent(INVALID_SHARE);
+        let invalid = breaks.then(|| self.schema.invalid().hinted(hints).new_tree(runner).ok()).flatten();
+        let is_valid = invalid.is_none();
+        let tree = invalid.map_or_else(|| self.schema.valid(style).hinted(hints).new_tree(runner), Ok);
+        let drawn = tree.map_err(|reason| record.note_miss(reason.message())).ok()?.current();
+        if is_valid {
+            record.note_branches(&drawn);
+        }
+        Some(Step { arguments: drawn.value, loans: drawn.loans, ..self.blank.clone() })
+    }
+}

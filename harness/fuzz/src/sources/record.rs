@@ -1,0 +1,133 @@
+//! How the cases of one source fared, which also decides how it is treated from then on.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use mcpgrill_core::report::fuzz::Coverage;
+use mcpgrill_core::text::clip;
+
+use super::Source;
+use crate::play::{Halt, Played};
+use crate::schema::{Branch, Drawn, Style};
+
+/// A source is given up after this many restarts or waits in vain, since each costs seconds.
+const MOST_SETBACKS: u32 = 6;
+const MOST_MISSES: u32 = 5;
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+/// How many times its slowest answer so far a source is waited for.
+const PATIENCE_FACTOR: u32 = 10;
+const NAMED_BRANCHES: usize = 4;
+
+#[derive(Debug, Default)]
+pub(crate) struct Record {
+    pub drawn: u64,
+    pub cases: u64,
+    pub answered: u64,
+    pub valid: u64,
+    pub succeeded: u64,
+    pub internal_errors: u64,
+    pub had_to_be_refused: u64,
+    pub spent: Duration,
+    /// The limit that its answers outgrew.
+    pub flood: Option<String>,
+    /// Why no arguments could be drawn.
+    pub miss: Option<String>,
+    pub slowest: Duration,
+    misses_in_a_row: u32,
+    setbacks: u32,
+    waits_in_vain: u32,
+    reached: HashSet<Branch>,
+    stuck: HashMap<Branch, &'static str>,
+}
+
+impl Record {
+    pub fn is_given_up(&self) -> bool {
+        self.setbacks >= MOST_SETBACKS || self.misses_in_a_row >= MOST_MISSES
+    }
+
+    /// Tamer values get past a failure that is already known.
+    pub fn boldest_style(&self) -> Style {
+        match self.setbacks {
+            0..=1 => Style::Extremes,
+            2..=3 => Style::Edges,
+            _ => Style::Plain,
+        }
+    }
+
+    /// How long to wait before a request is suspected of hanging. Only its confirmation waits for all of `timeout`.
+    pub fn patience(&self, timeout: Duration) -> Duration {
+        let usual = (self.slowest * PATIENCE_FACTOR).max(LEAST_PATIENCE) * (1 + self.waits_in_vain);
+        if self.answered == 0 { timeout } else { usual.min(timeout) }
+    }
+
+    pub(super) fn note_miss(&mut self, reason: &str) {
+        self.misses_in_a_row += 1;
+        self.miss = Some(reason.to_owned());
+    }
+
+    pub(super) fn note_branches(&mut self, drawn: &Drawn) {
+        self.misses_in_a_row = 0;
+        self.reached.extend(&drawn.reached);
+        self.stuck.extend(drawn.stuck.iter().copied());
+    }
+
+    pub fn note(&mut self, cases: usize, played: &Played) {
+        self.cases += cases as u64;
+        self.slowest = self.slowest.max(played.longest_wait);
+        for answer in played.answers.iter().filter(|answer| !answer.reply.is_silent()) {
+            self.answered += 1;
+            self.valid += u64::from(answer.reading.is_valid);
+            self.succeeded += u64::from(answer.reading.is_valid && answer.reply.is_success());
+            self.internal_errors += u64::from(answer.reading.is_internal_error);
+            self.had_to_be_refused += u64::from(answer.reading.had_to_be_refused);
+        }
+        let was_silent = played.symptoms.iter().any(|symptom| symptom.ailment.is_silence());
+        match &played.halt {
+            Some(Halt::Flooded(limit)) => (self.flood, self.setbacks) = (Some(limit.clone()), self.setbacks + 2),
+            Some(halt) if was_silent || *halt == Halt::Slow => {
+                (self.waits_in_vain, self.setbacks) = (self.waits_in_vain + 1, self.setbacks + 2);
+            }
+            Some(Halt::Fatal) => self.setbacks += 1,
+            _ => {}
+        }
+    }
+}
+
+impl Source {
+    pub fn coverage(&self) -> Coverage {
+        let Record { cases, valid, succeeded, reached, stuck, .. } = &self.record;
+        let all = self.arguments().map(|arguments| arguments.schema.branches()).unwrap_or_default();
+        let unreached: Vec<_> = all.iter().filter(|(branch, _)| !reached.contains(branch)).collect();
+        let describe = |(branch, name): &&(Branch, String)| match stuck.get(branch) {
+            Some(keyword) => format!("{} (no harmless value satisfies `{keyword}`)", clip(name, 60)),
+            None => clip(name, 60),
+        };
+        let named: Vec<_> = unreached.iter().take(NAMED_BRANCHES).map(describe).collect();
+        let more = if unreached.len() > named.len() { ", …" } else { "" };
+        let not_reached = (*cases > 0 && !named.is_empty()).then(|| format!("not reached: {}{more}", named.join(", ")));
+        Coverage {
+            name: self.name.clone(),
+            cases: *cases,
+            valid: *valid,
+            succeeded: *succeeded,
+            branches: all.len() as u64,
+            branches_reached: (all.len() - unreached.len()) as u64,
+            notes: self.shortfall().into_iter().chain(not_reached).collect(),
+        }
+    }
+
+    /// What kept the source from being fuzzed in full.
+    pub fn shortfall(&self) -> Option<String> {
+        let record = &self.record;
+        Some(match (&record.flood, &record.miss) {
+            (Some(limit), _) => format!("some answers went unread: {limit}"),
+            (_, Some(miss)) if record.cases == 0 || record.misses_in_a_row >= MOST_MISSES => miss.clone(),
+            _ if record.is_given_up() => "stopped early, as it kept failing or stalling".to_owned(),
+            _ if record.cases == 0 => "the run ended before its turn; raise --duration".to_owned(),
+            _ if self.is_tool() && record.succeeded == 0 && record.internal_errors < record.valid => {
+                format!("no call succeeded; give arguments that work: fuzz.examples.{:?} = [{{ … }}]", self.name)
+            }
+            _ => return None,
+        })
+    }
+}
