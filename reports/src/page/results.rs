@@ -15,12 +15,16 @@ pub struct Area {
 }
 
 impl Area {
+    pub fn applicable(&self) -> usize {
+        self.counts.passed + self.counts.failed + self.counts.untested
+    }
+
     pub fn all(report: &Report) -> Vec<Self> {
         let mut areas: BTreeMap<_, Vec<_>> = BTreeMap::new();
         report.results.iter().for_each(|result| areas.entry(area(result)).or_default().push(result));
         let count =
             |(name, results): (&str, Vec<_>)| Self { name: name.into(), counts: Counts::of(results.into_iter()) };
-        areas.into_iter().map(count).collect()
+        areas.into_iter().map(count).filter(|area| area.applicable() > 0).collect()
     }
 }
 

@@ -17,7 +17,7 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 fn assert_valid(schema: &str, json: &str) {
     let validator = jsonschema::options().should_validate_formats(true).build(&serde_json::from_str(schema).unwrap());
     let (validator, json) = (validator.unwrap(), serde_json::from_str(json).unwrap());
-    assert_eq!(mcpgrill_core::schema::violation(&validator, &json), None);
+    validator.validate(&json).unwrap();
 }
 
 /// The output of `command`, which is given the path of a file that holds `text`.

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use mcpgrill_core::check::Check;
 use mcpgrill_core::report::Report;
 use mcpgrill_core::runner::{self, Plan, Progress};
 use mcpgrill_core::target::{Globs, Target};
 use mcpgrill_core::{BadInput, text};
 use mcpgrill_reports::Matrix;
+use mcpgrill_suites::production::NAMES_DISTINCT;
 use tokio_util::sync::CancellationToken;
 
 use crate::console;
@@ -56,13 +58,13 @@ impl SelectionArgs {
         Ok(matrix)
     }
 
-    pub fn selects(&self, id: &str) -> bool {
-        self.plan().is_ok_and(|plan| plan.catalogue.iter().any(|check| check.id == id && plan.selects(check)))
+    pub fn selects(&self, check: &Check) -> bool {
+        self.plan().is_ok_and(|plan| plan.selects(check))
     }
 
     fn plan(&self) -> Result<Plan, BadInput> {
         let mut plan = Plan { jobs: self.jobs, ..Plan::new(mcpgrill_suites::catalogue()) };
-        let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).collect();
+        let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).chain([NAMES_DISTINCT.id]).collect();
         self.only.iter().try_for_each(|glob| ensure_match(glob, &ids))?;
         plan.only.add(&self.only)?;
         plan.skip.add(&self.skip)?;

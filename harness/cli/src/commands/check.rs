@@ -2,13 +2,11 @@
 
 use mcpgrill_core::target::Target;
 use mcpgrill_reports::Document;
-use mcpgrill_suites::production::add_name_collisions;
+use mcpgrill_suites::production::{NAMES_DISTINCT, add_name_collisions};
 
 use crate::args::{OutputArgs, SelectionArgs, TargetArgs};
 use crate::exit::Outcome;
 use crate::runtime;
-
-const NAME_COLLISIONS: &str = "lint/names-distinct-across-servers";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,7 +26,7 @@ impl Args {
             Ok([target]) => self.selection.check(target, &interrupt).await.map(Document::from),
             Err(several) => {
                 let mut matrix = self.selection.check_each(several, &interrupt).await?;
-                if self.selection.selects(NAME_COLLISIONS) {
+                if self.selection.selects(&NAMES_DISTINCT) {
                     add_name_collisions(&mut matrix.reports);
                 }
                 Ok(Document::Matrix(matrix))

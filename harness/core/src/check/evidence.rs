@@ -56,6 +56,15 @@ impl Evidence {
         self.sent.as_ref().map(|sent| sent.author).filter(|author| !author.is_empty())
     }
 
+    /// One check's evidence is told in the order in which it was sent. That of several has no order to rely on.
+    pub(crate) fn conversation(all: &[Self], scrubber: &Scrubber) -> Vec<Step> {
+        let mut all: Vec<_> = all.iter().collect();
+        if all.iter().all(|evidence| evidence.author().is_some() && evidence.author() == all[0].author()) {
+            all.sort_by_key(|evidence| evidence.sent.as_ref().map(|sent| sent.at));
+        }
+        all.into_iter().flat_map(|evidence| evidence.steps(scrubber)).collect()
+    }
+
     pub fn steps(&self, scrubber: &Scrubber) -> Vec<Step> {
         let step = |direction, head: Option<String>, body: Option<&[u8]>| {
             let body = body.filter(|body| !body.is_empty()).map(|body| scrubber.excerpt(body, SHOWN_BYTES));

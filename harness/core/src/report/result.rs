@@ -160,7 +160,7 @@ impl Setting<'_> {
                 result.level = failure.lowered_to.map_or(rule.level, |lower| lower.max(rule.level));
                 (result.link, result.expected, result.found) =
                     (rule.link, words(&failure.expected), words(&failure.found));
-                result.conversation = failure.evidence.iter().flat_map(|evidence| evidence.steps(scrubber)).collect();
+                result.conversation = Evidence::conversation(&failure.evidence, scrubber);
                 result.repeat = Some(self.repeat_command(check, &failure.evidence));
             }
         }

@@ -11,6 +11,20 @@ use super::Target;
 use super::file::{Variables, advise, name_for};
 use crate::{BadInput, text};
 
+/// Anything laxer would misread mistakes: `"C:\Users"` would lose its backslash.
+const AS_CLIENTS_READ: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_bare_decimal_point_numbers: false,
+    allow_extended_string_escapes: false,
+    allow_hexadecimal_numbers: false,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_non_finite_numbers: false,
+    allow_single_quoted_strings: false,
+    allow_unary_plus_numbers: false,
+};
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "an object with `mcpServers` or `servers`")]
 struct File {
@@ -48,8 +62,7 @@ struct Input {
 /// The servers called `names`, or with no names all that are not disabled.
 pub fn read(path: &Path, names: &[String]) -> Result<Vec<Target>, BadInput> {
     let (source, origin) = (text::read_file(path)?, path.display().to_string());
-    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-    let file: File = jsonc_parser::parse_to_serde_value(&source, &options).map_err(|error| {
+    let file: File = jsonc_parser::parse_to_serde_value(&source, &AS_CLIENTS_READ).map_err(|error| {
         BadInput(format!("{origin}:{}: {}", error.line_display(), advise(&error.kind().to_string())))
     })?;
     let File { servers, inputs, .. } = file.flattened();

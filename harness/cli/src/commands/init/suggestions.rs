@@ -56,7 +56,7 @@ fn probes(survey: &Survey) -> Vec<String> {
             .and_then(written)
             .map_or_else(|| format!("# ok = {}", example(reader)), |ok| format!("ok = {ok}")),
         "# One that fails inside the tool, such as a look-up that finds nothing:".to_owned(),
-        format!("# failing = {}", example(look_up)),
+        format!("# failing = {}", shown(look_up.map(blank))),
         "# One that takes a second or two, to test progress, cancellation and overlapping calls:".to_owned(),
         format!("# slow = {}", example(first(tools, Tool::seems_slow))),
     ]
@@ -97,12 +97,16 @@ fn arguments(tool: &Tool) -> impl Iterator<Item = &str> {
 
 /// A call of `tool` for the user to finish.
 fn example(tool: Option<&Tool>) -> String {
-    let blank = |tool: &Tool| {
-        let required = tool["inputSchema"]["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let arguments = required.map(|name| (name.to_owned(), json!("…"))).collect();
-        Probe { tool: Some(tool.name().to_owned()), arguments, ..Probe::default() }
-    };
-    let call = tool.map(|tool| tool.sample_call().unwrap_or_else(|| blank(tool)));
+    shown(tool.map(|tool| tool.sample_call().unwrap_or_else(|| blank(tool))))
+}
+
+fn blank(tool: &Tool) -> Probe {
+    let required = tool["inputSchema"]["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let arguments = required.map(|name| (name.to_owned(), json!("…"))).collect();
+    Probe { tool: Some(tool.name().to_owned()), arguments, ..Probe::default() }
+}
+
+fn shown(call: Option<Probe>) -> String {
     call.as_ref().and_then(written).unwrap_or(UNNAMED_CALL.to_owned())
 }
 
