@@ -1,14 +1,204 @@
 //! `mcpgrill load`.
 
-use mcpgrill_core::BadInput;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::time::Duration;
 
-use crate::exit::Outcome;
+use humantime::{format_duration, parse_duration};
+use indicatif::{ProgressBar, ProgressStyle};
+use mcpgrill_core::target::Target;
+use mcpgrill_core::target::workload::{Entry, Threshold, Workload};
+use mcpgrill_load::{Goal, Options, Progress};
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::args::{OutputArgs, TargetArgs};
+use crate::exit::{Error, Outcome};
+use crate::runtime;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    calls: CallArgs,
+    #[command(flatten)]
+    pace: PaceArgs,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// What each session does.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Calls")]
+pub(super) struct CallArgs {
+    /// The tool to call, in place of the target file's mix [default: a read-only tool]
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Its arguments. "{unique}" in a string becomes a new marker at each call
+    #[arg(long, value_name = "JSON", requires = "tool", value_parser = json_object)]
+    arguments: Option<Map<String, Value>>,
+    /// Generate its arguments from its schema
+    #[arg(long, requires = "tool")]
+    generate: bool,
+    /// The mean pause between a session's calls
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    think: Option<Duration>,
+    /// Close each session after so many calls, and open another
+    #[arg(long, value_name = "N")]
+    calls_per_session: Option<NonZeroU64>,
+    /// Also hold a stream for the server's own messages in each session
+    #[arg(long)]
+    idle_streams: bool,
+    /// Keep to HTTP/1.1 where the server offers HTTP/2
+    #[arg(long)]
+    http1: bool,
+    /// The generator's threads [default: up to half the cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Load")]
+struct PaceArgs {
+    /// How many sessions call at once [default: 10, or enough for --rate]
+    #[arg(long, value_name = "N")]
+    sessions: Option<NonZeroUsize>,
+    /// Send so many calls a second in all, however slowly they are answered
+    #[arg(long, value_name = "N")]
+    rate: Option<f64>,
+    /// How long to measure, in place of the target file's stages [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    duration: Option<Duration>,
+    /// Climb to the full load over this time first, unmeasured
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    ramp: Option<Duration>,
+    /// Hold the full load for this time before measuring
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    warm_up: Option<Duration>,
+    /// A limit that fails the run, such as 'p99<50ms', 'errors<0.1%' or 'rate>1000'
+    #[arg(long = "threshold", value_name = "LIMIT")]
+    thresholds: Vec<Threshold>,
+    /// Search for the highest rate that holds the thresholds, from --rate on, in steps of --duration [default: 3s]
+    #[arg(long)]
+    find_capacity: bool,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Err(BadInput("`load` is not built yet".to_owned()).into())
+        let mut target = self.target.resolve()?;
+        self.calls.lay_over(&mut target.load);
+        self.pace.lay_over(&mut target.load);
+        self.output.prepare()?;
+        let goal = if self.pace.find_capacity { Goal::FindCapacity } else { Goal::Measure };
+        runtime::run(async |interrupt| {
+            let (options, view) = (options([self.calls.words(), self.pace.words()].concat(), interrupt), live_view());
+            let report = mcpgrill_load::run(target.clone(), goal, options, &|second| show(&view, second)).await;
+            view.finish_and_clear();
+            self.output.deliver(report.map_err(|error| explain(&target, error))?)
+        })
     }
+}
+
+impl CallArgs {
+    pub(super) fn lay_over(&self, workload: &mut Workload) {
+        if self.tool.is_some() {
+            let (tool, arguments) = (self.tool.clone(), self.arguments.clone());
+            workload.mix = vec![Entry { tool, arguments, generate: self.generate, ..Entry::default() }];
+        }
+        workload.think = self.think.unwrap_or(workload.think);
+        workload.calls_per_session = self.calls_per_session.or(workload.calls_per_session);
+        workload.idle_streams |= self.idle_streams;
+        workload.http1 |= self.http1;
+        workload.threads = self.threads.or(workload.threads);
+    }
+
+    pub(super) fn words(&self) -> Vec<String> {
+        [
+            flag("--tool", &self.tool),
+            flag("--arguments", self.arguments.clone().map(Value::Object)),
+            flag("--think", self.think.map(format_duration)),
+            flag("--calls-per-session", self.calls_per_session),
+            flag("--threads", self.threads),
+            switches([("--generate", self.generate), ("--idle-streams", self.idle_streams), ("--http1", self.http1)]),
+        ]
+        .concat()
+    }
+}
+
+impl PaceArgs {
+    fn lay_over(&self, workload: &mut Workload) {
+        workload.sessions = self.sessions.or(workload.sessions);
+        workload.rate = self.rate.or(workload.rate);
+        if self.duration.is_some() {
+            (workload.duration, workload.stages) = (self.duration, Vec::new());
+        }
+        workload.ramp = self.ramp.unwrap_or(workload.ramp);
+        workload.warm_up = self.warm_up.unwrap_or(workload.warm_up);
+        let added: Vec<_> = self.thresholds.iter().filter(|new| !workload.thresholds.contains(new)).cloned().collect();
+        workload.thresholds.extend(added);
+    }
+
+    fn words(&self) -> Vec<String> {
+        [
+            flag("--sessions", self.sessions),
+            flag("--rate", self.rate),
+            flag("--duration", self.duration.map(format_duration)),
+            flag("--ramp", self.ramp.map(format_duration)),
+            flag("--warm-up", self.warm_up.map(format_duration)),
+            flag("--threshold", &self.thresholds),
+            switches([("--find-capacity", self.find_capacity)]),
+        ]
+        .concat()
+    }
+}
+
+pub(super) fn options(flags: Vec<String>, interrupt: CancellationToken) -> Options {
+    Options {
+        checks: mcpgrill_suites::catalogue().collect(),
+        generate: mcpgrill_fuzz::sample_arguments,
+        flags,
+        interrupt,
+    }
+}
+
+pub(super) fn explain(target: &Target, error: mcpgrill_load::Error) -> Error {
+    match error {
+        mcpgrill_load::Error::BadInput(cause) => cause.into(),
+        mcpgrill_load::Error::CannotTest(cause) => Error::cannot_test(target, &cause),
+    }
+}
+
+fn flag(name: &str, values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    values.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]).collect()
+}
+
+fn switches<const N: usize>(all: [(&str, bool); N]) -> Vec<String> {
+    all.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_owned()).collect()
+}
+
+fn json_object(text: &str) -> Result<Map<String, Value>, String> {
+    serde_json::from_str(text).map_err(|error| format!("not a JSON object such as {{\"id\":1}}: {error}"))
+}
+
+/// It shows only on a terminal.
+fn live_view() -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:20} {pos}/{len} s  {wide_msg}");
+    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+fn show(view: &ProgressBar, Progress { phase, length, second }: Progress) {
+    let (latency, server) = (second.latency_ms, second.server);
+    let server = server.map(|usage| format!("  server {}% {} MiB", usage.cpu_percent, usage.memory_bytes >> 20));
+    view.set_prefix(phase.to_owned());
+    view.set_length(length.as_secs());
+    view.set_position(second.second);
+    view.set_message(format!(
+        "{} calls/s  {} failed  p50 {:.2} ms  p99 {:.2} ms  {} sessions{}",
+        second.calls,
+        second.failed,
+        latency.p50,
+        latency.p99,
+        second.sessions,
+        server.unwrap_or_default()
+    ));
 }

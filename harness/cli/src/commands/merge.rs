@@ -1,14 +1,30 @@
 //! `mcpgrill merge`.
 
-use mcpgrill_core::BadInput;
+use std::path::PathBuf;
 
+use mcpgrill_core::target::workload::Threshold;
+use mcpgrill_reports::json;
+
+use crate::args::OutputArgs;
 use crate::exit::Outcome;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The JSON reports of `load` runs that ran at the same time
+    #[arg(value_name = "REPORT", required = true)]
+    reports: Vec<PathBuf>,
+    /// A limit on the joined figures, beside those of the runs, such as 'p99<50ms'
+    #[arg(long = "threshold", value_name = "LIMIT")]
+    thresholds: Vec<Threshold>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Err(BadInput("`merge` is not built yet".to_owned()).into())
+        let read = |path: &PathBuf| json::read(path).map(|report| (path.display().to_string(), report));
+        let parts = self.reports.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        self.output.prepare()?;
+        self.output.deliver(mcpgrill_load::merge(&parts, &self.thresholds)?)
     }
 }

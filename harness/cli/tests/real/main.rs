@@ -1,6 +1,7 @@
 //! Tests against real servers and clients. They show as ignored until `targets/real/install` has run.
 
 mod clients;
+mod load;
 mod production;
 mod rmcp_server;
 mod servers;
@@ -18,7 +19,7 @@ fn main() -> ExitCode {
         return rmcp_server::serve();
     }
     let is_installed = real(".envs/installed.json").exists();
-    let trials = [servers::trials(), clients::trials(), production::trials()].into_iter().flatten();
+    let trials = [servers::trials(), clients::trials(), production::trials(), load::trials()].into_iter().flatten();
     let trials = trials.map(|trial| trial.with_ignored_flag(!is_installed));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

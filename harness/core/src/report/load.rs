@@ -65,6 +65,7 @@ pub struct Operation {
     pub failed: u64,
     /// The failed calls whose answer was malformed, off its schema, or another call's.
     pub invalid: u64,
+    pub failures: Failures,
     pub rate: f64,
     pub latency_ms: Latency,
     pub first_byte_ms: Latency,

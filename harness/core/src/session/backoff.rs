@@ -58,14 +58,16 @@ impl Waits {
 impl Reply {
     /// Whether a rate limit turned the request away: 429, or a refusal that says so or whose data names a wait.
     pub fn is_throttled(&self) -> bool {
-        let says_so = || {
-            let words = self.refusal_words();
-            let start = words[..words.floor_char_boundary(TELLING_BYTES)].to_ascii_lowercase();
-            PHRASES.iter().any(|phrase| start.contains(phrase))
-        };
+        let says_so = || Self::names_a_rate_limit(self.refusal_words());
         let names_quota = || self.wait_in_data(None).is_some() && self.remaining_in_data(None).is_some();
         self.status() == Some(429)
             || (self.is_refusal() && (self.error_code() == Some(429) || says_so() || names_quota()))
+    }
+
+    /// Whether the words of a refusal say that a rate limit is its cause.
+    pub fn names_a_rate_limit(words: &str) -> bool {
+        let start = words[..words.floor_char_boundary(TELLING_BYTES)].to_ascii_lowercase();
+        PHRASES.iter().any(|phrase| start.contains(phrase))
     }
 
     /// The wait that `error.data` names, under `key` or a common spelling.

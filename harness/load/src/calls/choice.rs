@@ -1,0 +1,154 @@
+//! Turns the workload's mix into calls that this server offers, or picks one where there is no mix.
+
+use mcpgrill_core::session::{Listing, Session};
+use mcpgrill_core::surface::{Surface, Tool};
+use mcpgrill_core::target::workload::{Entry, List};
+use mcpgrill_core::target::{Probe, Target};
+use mcpgrill_core::{BadInput, text};
+use serde_json::{Map, Value, json};
+
+/// How many sets of arguments `generate` makes for a tool.
+const GENERATED: usize = 256;
+/// How many tools are tried, once each, in search of one that works.
+const TRIED_TOOLS: usize = 8;
+
+/// Makes valid arguments from a schema, a seed and a count.
+pub type Generate = fn(&Value, u64, usize) -> Result<Vec<Value>, String>;
+
+/// What a run calls.
+#[derive(Debug)]
+pub(crate) struct Choice {
+    pub operations: Vec<Chosen>,
+    /// What was picked for the user, and why.
+    pub note: Option<String>,
+    pub trial_calls: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Chosen {
+    pub name: String,
+    pub weight: u64,
+    pub method: &'static str,
+    /// The array that its result must hold. A tool's result has rules of its own.
+    pub member: Option<&'static str>,
+    pub output_schema: Option<Value>,
+    /// At least one set.
+    pub params: Vec<Value>,
+}
+
+pub(crate) async fn choose(session: &Session, surface: &Surface, generate: Generate) -> Result<Choice, BadInput> {
+    let target = session.target();
+    let (mut note, mut trial_calls, mut mix) = (None, 0, target.load.mix.clone());
+    if mix.is_empty() {
+        let (entry, why) = pick(session, surface, &mut trial_calls).await?;
+        (mix, note) = (vec![entry], Some(format!("No workload was given, so {why}.")));
+    }
+    let mut operations: Vec<Chosen> = Vec::new();
+    for entry in &mix {
+        let chosen = resolve(entry, target, surface, generate)?;
+        if operations.iter().any(|earlier| earlier.name == chosen.name) {
+            return Err(BadInput(format!("load.mix has two entries called `{}`; give each a `name`", chosen.name)));
+        }
+        operations.push(chosen);
+    }
+    Ok(Choice { operations, note, trial_calls })
+}
+
+async fn pick(session: &Session, surface: &Surface, trial_calls: &mut u64) -> Result<(Entry, String), BadInput> {
+    let target = session.target();
+    let entry = |probe: &Probe| Entry {
+        tool: probe.tool.clone(),
+        arguments: Some(probe.arguments.clone()),
+        ..Entry::default()
+    };
+    let name = |probe: &Probe| probe.tool.clone().unwrap_or_default();
+    if let Some(probe) = target.probes.get("ok").filter(|probe| !target.tools.deny.matches(&name(probe))) {
+        return Ok((entry(probe), format!("the calls go to {}, as in probes.ok", name(probe))));
+    }
+    let is_fit = |tool: &&Tool| target.may_call(tool) && !tool.seems_slow() && !tool.runs_only_as_task();
+    let is_unprobed = |tool: &&Tool| tool.is_harmless() || target.tools.allow.matches(tool.name());
+    let mut tools: Vec<_> = surface.tools.iter().filter(is_fit).filter(is_unprobed).collect();
+    tools.sort_by_key(|tool| !tool.is_harmless());
+    for (tool, probe) in tools.into_iter().filter_map(|tool| Some((tool, tool.sample_call()?))).take(TRIED_TOOLS) {
+        *trial_calls += 1;
+        if session.call_tool(&probe).await.is_success() {
+            let why = if tool.is_harmless() { "read-only" } else { "allowed" };
+            return Ok((
+                entry(&probe),
+                format!("the calls go to {}, which is {why}; --tool names another", tool.name()),
+            ));
+        }
+    }
+    let lists = [List::Tools, List::Resources, List::Prompts];
+    let list = lists.into_iter().find(|list| surface.declares(listing(*list).capability));
+    let list =
+        list.ok_or_else(|| BadInput("the server declares nothing to call; name a tool with --tool".to_owned()))?;
+    let why = format!("with no read-only tool that works, the calls are {}; --tool names one", listing(list).method);
+    Ok((Entry { list: Some(list), ..Entry::default() }, why))
+}
+
+fn resolve(entry: &Entry, target: &Target, surface: &Surface, generate: Generate) -> Result<Chosen, BadInput> {
+    let chosen = |name: &str, method, member, params| Chosen {
+        name: entry.name.clone().unwrap_or_else(|| name.to_owned()),
+        weight: entry.weight.map_or(1, |weight| weight.get().into()),
+        method,
+        member,
+        output_schema: None,
+        params,
+    };
+    if let Some(uri) = &entry.resource {
+        return Ok(chosen(uri, "resources/read", Some("contents"), vec![json!({"uri": uri})]));
+    }
+    if let Some(name) = &entry.prompt {
+        ensure_listed("prompt", name, surface.prompts.iter().filter_map(|prompt| prompt["name"].as_str()).collect())?;
+        let params = json!({"name": name, "arguments": entry.arguments.clone().unwrap_or_default()});
+        return Ok(chosen(name, "prompts/get", Some("messages"), vec![params]));
+    }
+    let Some(name) = &entry.tool else {
+        let Listing { method, member, .. } = listing(entry.list.unwrap_or(List::Tools));
+        return Ok(chosen(method, method, Some(member), vec![json!({})]));
+    };
+    if target.tools.deny.matches(name) {
+        return Err(BadInput(format!("the tool `{name}` is denied, so it cannot be part of the load")));
+    }
+    ensure_listed("tool", name, surface.tools.iter().map(Tool::name).collect())?;
+    let tool = surface.tool(name);
+    let params = arguments(entry, tool, generate)?.into_iter().map(|set| json!({"name": name, "arguments": set}));
+    let output_schema = tool.and_then(|tool| tool.get("outputSchema")).filter(|schema| schema.is_object()).cloned();
+    Ok(Chosen { output_schema, ..chosen(name, "tools/call", None, params.collect()) })
+}
+
+fn arguments(entry: &Entry, tool: Option<&Tool>, generate: Generate) -> Result<Vec<Map<String, Value>>, BadInput> {
+    if !entry.generate {
+        let plain = || tool.and_then(Tool::sample_call).map(|probe| probe.arguments);
+        return Ok(vec![entry.arguments.clone().or_else(plain).unwrap_or_default()]);
+    }
+    let generated = tool.ok_or_else(|| "it is not listed".to_owned());
+    let generated = generated.and_then(|tool| generate(&tool["inputSchema"], 0, GENERATED));
+    let generated = generated.and_then(|sets| if sets.is_empty() { Err("none is valid".to_owned()) } else { Ok(sets) });
+    let name = entry.tool.as_deref().unwrap_or_default();
+    let sets = generated.map_err(|cause| BadInput(format!("cannot generate arguments for `{name}`: {cause}")))?;
+    let overlaid = |set: &Value| set.as_object().into_iter().chain(&entry.arguments).flat_map(Map::clone).collect();
+    Ok(sets.iter().map(overlaid).collect())
+}
+
+/// A server that lists nothing may still take calls.
+fn ensure_listed(kind: &str, name: &str, listed: Vec<&str>) -> Result<(), BadInput> {
+    if listed.is_empty() || listed.contains(&name) {
+        return Ok(());
+    }
+    let advice = match text::nearest(name, listed.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("it has {}", listed.join(", ")),
+    };
+    Err(BadInput(format!("the server has no {kind} `{name}`; {}", text::clip(&advice, 400))))
+}
+
+fn listing(list: List) -> Listing {
+    match list {
+        List::Tools => Listing::TOOLS,
+        List::Prompts => Listing::PROMPTS,
+        List::Resources => Listing::RESOURCES,
+        List::Templates => Listing::TEMPLATES,
+    }
+}

@@ -1,0 +1,87 @@
+//! A request that waits for its answer.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use mcpgrill_core::wire::sse::EventFields;
+
+use super::Message;
+use super::results::refusal;
+use crate::{Failure, Kind};
+
+/// How much of one exchange is kept for the passive checks.
+const KEPT_BYTES: usize = 256 * 1024;
+const KEPT_FRAMES: usize = 64;
+/// More of the server's requests than this, in one read, go unanswered.
+const MOST_REPLIES: usize = 8;
+
+pub(crate) type Frames = Vec<(Bytes, Option<EventFields>)>;
+type Judge<'a> = &'a mut (dyn FnMut(&str) -> Result<(), Failure> + Send);
+
+pub(crate) struct Pending<'a> {
+    pub id: u64,
+    judge: Judge<'a>,
+    is_sampled: bool,
+    pub first_byte: Option<Instant>,
+    /// When the answer came, and its size if it is a good one.
+    pub answer: Option<(Instant, Result<usize, Failure>)>,
+    /// What a sampled call drew, or else only an invalid answer. Empty where the answer is too large to keep.
+    pub frames: Frames,
+    /// Answers to the server's own requests, which the link has yet to send.
+    pub replies: Vec<Vec<u8>>,
+}
+
+impl<'a> Pending<'a> {
+    /// `judge` is given the JSON text of the result.
+    pub fn new(id: u64, is_sampled: bool, judge: Judge<'a>) -> Self {
+        Self { id, judge, is_sampled, first_byte: None, answer: None, frames: Vec::new(), replies: Vec::new() }
+    }
+
+    /// Takes a line, event or body that was sent for this request alone.
+    pub fn hear(&mut self, bytes: &[u8], event: Option<EventFields>) {
+        if self.answer.is_some() {
+            return;
+        }
+        if event.as_ref().is_none_or(|event| event.is_message() && !bytes.is_empty()) {
+            let heard_at = Instant::now();
+            self.answer = self.verdict_on(bytes).map(|verdict| (heard_at, verdict.map(|()| bytes.len())));
+        }
+        if self.is_sampled || self.failure().is_some_and(|failure| failure.kind.is_invalid()) {
+            self.keep(bytes, event);
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.answer.as_ref()?.1.as_ref().err()
+    }
+
+    /// `None` for a message that is not the answer.
+    fn verdict_on(&mut self, bytes: &[u8]) -> Option<Result<(), Failure>> {
+        let message = match Message::read(bytes) {
+            Ok(message) => message,
+            Err(malformed) => return Some(Err(malformed)),
+        };
+        let is_own = message.answers() == Some(self.id);
+        Some(match message {
+            Message::Request { .. } | Message::Notification => {
+                self.replies.extend(message.reply().filter(|_| self.replies.len() < MOST_REPLIES));
+                return None;
+            }
+            Message::Result { result, .. } if is_own => (self.judge)(result),
+            // An id that no call has is the server's way to say that it did not read this one's.
+            Message::Error { error, .. } if is_own || message.answers().is_none_or(|id| id == 0) => Err(refusal(error)),
+            _ => Err(Kind::WrongId.quoting(format_args!("call {} drew", self.id), bytes)),
+        })
+    }
+
+    fn keep(&mut self, bytes: &[u8], event: Option<EventFields>) {
+        let fields = event.iter().flat_map(|event| [&event.name, &event.id]).flatten();
+        let size = bytes.len() + fields.map(String::len).sum::<usize>();
+        let kept: usize = self.frames.iter().map(|(bytes, _)| bytes.len()).sum();
+        if kept + size > KEPT_BYTES || self.frames.len() == KEPT_FRAMES {
+            (self.is_sampled, self.frames) = (false, Vec::new());
+        } else {
+            self.frames.push((Bytes::copy_from_slice(bytes), event));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Searches for the highest rate that holds the thresholds: doubling until one fails, then halving the gap.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use mcpgrill_core::BadInput;
+use mcpgrill_core::report::load::{Capacity, CapacityStep, LoadReport};
+use mcpgrill_core::target::workload::{HIGHEST_RATE, Measure, Threshold, Workload};
+
+use super::timeline::Leg;
+use super::{Driver, Ending};
+use crate::checks::figure;
+use crate::{Level, Measurement};
+
+const FIRST_RATE: f64 = 50.0;
+const LOWEST_RATE: f64 = 1.0;
+const STEP: Duration = Duration::from_secs(3);
+const SESSIONS: usize = 64;
+const LATENCY_OBJECTIVE: &str = "p99<500ms";
+const ERROR_OBJECTIVE: &str = "errors<1%";
+/// The search ends when the lowest rate that failed is within this factor of the highest that held.
+const PRECISION: f64 = 1.1;
+/// A rate is not held if calls end a step this far behind, as a share of the step: a longer one would fail.
+const MOST_BEHIND: f64 = 0.05;
+
+/// Fills in what the search needs and the workload leaves out.
+pub(super) fn prepare(workload: &mut Workload) -> Result<(), BadInput> {
+    if !workload.stages.is_empty() || !workload.think.is_zero() {
+        return Err(BadInput("--find-capacity sets the pace itself, so it takes no stages or think time".to_owned()));
+    }
+    workload.rate.get_or_insert(FIRST_RATE);
+    workload.duration.get_or_insert(STEP);
+    workload.sessions = workload.sessions.or(NonZeroUsize::new(SESSIONS));
+    let limits = |unit| objective(&workload.thresholds).any(|threshold| threshold.measure.unit() == unit);
+    let missing = [(LATENCY_OBJECTIVE, "ms"), (ERROR_OBJECTIVE, "%")].into_iter().filter(|(_, unit)| !limits(*unit));
+    let missing: Vec<Threshold> = missing.filter_map(|(text, _)| text.parse().ok()).collect();
+    workload.thresholds.extend(missing);
+    Ok(())
+}
+
+/// The measurement of the best step, or of the lowest if none held.
+pub(super) async fn search(driver: &mut Driver<'_>, first: Leg, thresholds: &[Threshold]) -> Measurement {
+    let mut capacity =
+        Capacity { objective: objective(thresholds).map(Threshold::to_string).collect(), ..Capacity::default() };
+    let (mut best, mut next) = (Measurement::default(), first.to.rate);
+    while let Some(asked_rate) = next {
+        let leg = Leg::holding(Level { rate: next, ..first.to }, first.duration);
+        let (measured, behind) = driver.play(&format!("trying {asked_rate}/s"), &[leg], Ending::Settle).await;
+        let load = measured.counts.figures(&driver.engine.operations(), measured.seconds, next);
+        let is_cut_short = driver.engine.must_stop();
+        let held = !is_cut_short && behind <= leg.duration.mul_f64(MOST_BEHIND) && holds(thresholds, &load);
+        if held || capacity.rate.is_none() {
+            (best, capacity.rate) = (measured, next.filter(|_| held));
+        }
+        let LoadReport { rate, calls, failed, latency_ms, .. } = load;
+        capacity.steps.push(CapacityStep { asked_rate, rate, calls, failed, latency_ms, held });
+        let failed_at = capacity.steps.iter().filter(|step| !step.held).map(|step| step.asked_rate).reduce(f64::min);
+        next = next_rate(capacity.rate, failed_at).filter(|_| !is_cut_short);
+    }
+    capacity.steps.sort_by(|a, b| a.asked_rate.total_cmp(&b.asked_rate));
+    Measurement { capacity: Some(capacity), ..best }
+}
+
+/// The thresholds that get harder to hold as the rate rises.
+fn objective(thresholds: &[Threshold]) -> impl Iterator<Item = &Threshold> {
+    let is_of_calls = |measure| !matches!(measure, Measure::Rate | Measure::HandshakeP99 | Measure::HandshakeErrors);
+    thresholds.iter().filter(move |threshold| is_of_calls(threshold.measure))
+}
+
+fn holds(thresholds: &[Threshold], load: &LoadReport) -> bool {
+    let keeps_to = |threshold: &Threshold| figure(threshold, load).is_none_or(|figure| threshold.holds_for(figure));
+    load.calls > 0 && objective(thresholds).all(keeps_to)
+}
+
+fn next_rate(held: Option<f64>, failed: Option<f64>) -> Option<f64> {
+    match (held, failed) {
+        (Some(held), None) => Some(2.0 * held).filter(|rate| *rate <= HIGHEST_RATE),
+        (None, failed) => Some((failed? / 2.0).floor()).filter(|rate| *rate >= LOWEST_RATE),
+        (Some(held), Some(failed)) => {
+            Some(f64::midpoint(held, failed).floor()).filter(|rate| *rate > held && failed > held * PRECISION)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_ends_just_below_any_capacity() {
+        for capacity in [0.5, 1.0, 7.0, 49.0, 50.0, 1234.0, 90_000.0] {
+            let (mut held, mut failed, mut next) = (None, None, Some(FIRST_RATE));
+            while let Some(rate) = next {
+                *(if rate <= capacity { &mut held } else { &mut failed }) = next;
+                next = next_rate(held, failed);
+            }
+            assert_eq!(held.is_some(), capacity >= LOWEST_RATE);
+            assert!(held.is_none_or(|held| held <= capacity && held * PRECISION >= capacity), "{capacity}: {held:?}");
+        }
+    }
+}

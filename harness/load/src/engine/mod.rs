@@ -1,0 +1,202 @@
+//! Runs sessions on threads of its own, at a level that can be changed while it runs.
+
+mod finish;
+mod identities;
+mod lane;
+mod pacer;
+mod samples;
+mod start;
+mod timer;
+mod usage;
+mod user;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use mcpgrill_core::CannotTest;
+use mcpgrill_core::process::Process;
+use mcpgrill_core::report::Report;
+use mcpgrill_core::report::load::Usage;
+use mcpgrill_core::server::Server;
+use tokio::task::JoinSet;
+
+use self::lane::Thread;
+pub(crate) use self::samples::{Audit, Samples};
+pub use self::start::Options;
+use self::usage::Gauge;
+use self::user::Shared;
+use crate::checks::Reading;
+use crate::{Counts, Kind, Outcome, lock};
+
+const POLL: Duration = Duration::from_millis(5);
+/// How long a backlog may take to be sent once the load is over, and anything at all once it is interrupted.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// How much load there is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Level {
+    pub sessions: usize,
+    /// Calls a second from all sessions together. With none, each session calls again as soon as it is answered.
+    pub rate: Option<f64>,
+}
+
+pub struct Engine {
+    server: Arc<Server>,
+    /// The server, on stdio. It is dropped before the thread that would reap it.
+    piped: Option<Process>,
+    shared: Arc<Shared>,
+    threads: Vec<Thread>,
+    renewals: JoinSet<CannotTest>,
+    options: Options,
+    report: Report,
+    audit: Audit,
+    gauge: Gauge,
+    whole_run: Counts,
+    /// A launched server, at the end of each interval.
+    readings: Vec<Reading>,
+    trial_calls: u64,
+    choice_note: Option<String>,
+    startup: Duration,
+}
+
+impl Level {
+    /// Sessions that are open and make no calls.
+    pub fn paused(sessions: usize) -> Self {
+        Self { sessions, rate: Some(0.0) }
+    }
+}
+
+impl Engine {
+    /// Takes effect at once. A session that is no longer wanted finishes its call and is closed.
+    pub fn steer(&mut self, level: Level) {
+        for thread in &mut self.threads {
+            thread.enlist(level.sessions, &self.shared);
+            let share = thread.share_of(level.sessions) as f64 / level.sessions.max(1) as f64;
+            thread.lane.pacer.set_rate(level.rate.unwrap_or(0.0) * share);
+        }
+        // A change of rate alone is the pacers' business, and waking every user for it would be waste.
+        self.shared.level.send_if_modified(|current| {
+            let before = std::mem::replace(current, level);
+            (before.sessions, before.rate.is_some()) != (level.sessions, level.rate.is_some())
+        });
+    }
+
+    /// Opens the first sessions, and waits until each has succeeded or failed. They make no calls yet.
+    pub async fn open(&mut self, sessions: usize) {
+        let started_at = Instant::now();
+        self.steer(Level::paused(sessions));
+        let arrived = |engine: &Self| engine.shared.census.arrived.load(Relaxed);
+        // It goes on only while whole handshakes succeed, so that a hung server costs one time-out.
+        let (mut seen, mut deadline) = (0, started_at + self.shared.timeout + GRACE);
+        while arrived(self) < sessions && Instant::now() < deadline && !self.must_stop() {
+            tokio::time::sleep(POLL).await;
+            if std::mem::replace(&mut seen, self.open_sessions()) < seen {
+                deadline = Instant::now() + self.shared.timeout + GRACE;
+            }
+        }
+        self.startup = started_at.elapsed();
+    }
+
+    /// What has ended since this was last called. Call it about once a second: it also reads the samples, and what a
+    /// launched server uses.
+    pub fn take(&mut self) -> Counts {
+        if let Some(too_late) = Instant::now().checked_sub(self.shared.timeout) {
+            self.drop_calls_due_by(too_late);
+        }
+        let mut counts = Counts::default();
+        for thread in &self.threads {
+            let taken = std::mem::take(&mut *lock(&thread.lane.counts));
+            counts.merge(&taken);
+        }
+        counts.scrub(&self.server.target().scrubber);
+        self.whole_run.merge(&counts);
+        self.audit.read(&self.shared.samples);
+        self.read_server();
+        counts
+    }
+
+    /// Stops calling, and waits for the calls that are due or in flight. The sessions stay open.
+    pub async fn settle(&mut self) {
+        let sessions = self.shared.level.borrow().sessions;
+        self.steer(Level::paused(sessions));
+        self.wait_for(GRACE, |engine| engine.backlog().is_zero()).await;
+        self.drop_calls_due_by(Instant::now());
+        let is_idle =
+            |engine: &Self| engine.threads.iter().all(|thread| thread.lane.calls_in_flight.load(Relaxed) == 0);
+        self.wait_for(self.shared.timeout + GRACE, is_idle).await;
+    }
+
+    /// Whether going on is pointless: the run was interrupted, the server is gone, or mcpgrill cannot do its part.
+    pub fn must_stop(&mut self) -> bool {
+        let breakdowns = self.threads.iter().filter_map(|thread| lock(&thread.lane.breakdown).take());
+        self.report.obstacles.extend(breakdowns.map(|cause| format!("the load generator stopped: {cause}")));
+        self.report.obstacles.extend(self.renewals.try_join_next().and_then(Result::ok).map(|cause| cause.0));
+        self.options.interrupt.is_cancelled()
+            || !self.report.obstacles.is_empty()
+            || self.process().is_some_and(Process::is_gone)
+    }
+
+    /// The names of the mix, in the order of [`Counts::operations`].
+    pub fn operations(&self) -> Vec<String> {
+        self.shared.mix.names().map(|name| self.server.target().scrubber.text(name)).collect()
+    }
+
+    pub fn open_sessions(&self) -> usize {
+        self.shared.census.open.load(Relaxed)
+    }
+
+    /// What a launched server used in the interval that was last taken.
+    pub fn server_usage(&self) -> Option<Usage> {
+        self.readings.last().map(|reading| reading.usage)
+    }
+
+    /// The CPU time of mcpgrill itself so far.
+    pub fn cpu_seconds(&mut self) -> f64 {
+        self.gauge.own_cpu_seconds().unwrap_or(0.0)
+    }
+
+    /// How long the oldest call that is due has waited for a session.
+    pub(crate) fn backlog(&self) -> Duration {
+        let dues = self.threads.iter().filter_map(|thread| thread.lane.pacer.next_due());
+        dues.min().map_or(Duration::ZERO, |due| due.elapsed())
+    }
+
+    /// They count as failed, with the time that they had waited.
+    fn drop_calls_due_by(&self, limit: Instant) {
+        for Thread { lane, .. } in &self.threads {
+            let (now, mut dropped) = (Instant::now(), Counts::default());
+            while let Some(due) = lane.pacer.take_due_by(limit) {
+                let answer = Err(Kind::NotSent.because("it was due, and no session became free to send it"));
+                let (operation, latency) = (self.shared.mix.next().operation, now - due);
+                dropped.record(Outcome { operation, latency, first_byte: None, send_lag: Some(latency), answer });
+            }
+            lock(&lane.counts).merge(&dropped);
+        }
+    }
+
+    fn read_server(&mut self) {
+        let (root, at) = (self.process().filter(|process| !process.is_gone()).map(Process::id), Instant::now());
+        let Some((mut usage, cpu_seconds)) = root.and_then(|root| self.gauge.read_tree(root)) else { return };
+        if let Some(last) = self.readings.last() {
+            usage.cpu_percent =
+                (100.0 * (cpu_seconds - last.cpu_seconds).max(0.0) / (at - last.at).as_secs_f64()).round();
+        }
+        let (calls, sessions) = (self.whole_run.sent(), self.shared.level.borrow().sessions);
+        self.readings.push(Reading { at, usage, cpu_seconds, calls, sessions });
+    }
+
+    fn process(&self) -> Option<&Process> {
+        self.piped.as_ref().or(self.server.process())
+    }
+
+    async fn wait_for(&self, patience: Duration, is_done: impl Fn(&Self) -> bool) {
+        let mut deadline = Instant::now() + patience;
+        while !is_done(self) && Instant::now() < deadline {
+            if self.options.interrupt.is_cancelled() {
+                deadline = deadline.min(Instant::now() + GRACE);
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}

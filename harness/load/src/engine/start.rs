@@ -1,0 +1,162 @@
+//! From a target to an engine that is ready to be steered.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcpgrill_core::check::Check;
+use mcpgrill_core::report::{self, Report};
+use mcpgrill_core::server::Server;
+use mcpgrill_core::surface::Surface;
+use mcpgrill_core::target::Target;
+use mcpgrill_core::transcript::Transcript;
+use mcpgrill_core::{BadInput, CannotTest, Transport};
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::identities::Identities;
+use super::lane::{Thread, keep_goose_quiet};
+use super::samples::Audit;
+use super::usage::{Gauge, allow_connections};
+use super::user::{Census, Shared, greet};
+use super::{Engine, Level, Samples};
+use crate::calls::{Choice, Mix, choose};
+use crate::link::{Link, Origin, Pipes, Route};
+use crate::wire::{Budget, Dialer};
+use crate::{Counts, Error, Generate};
+
+/// Below the accept queue of common servers.
+const HANDSHAKES_AT_ONCE: usize = 128;
+const SESSIONS_FOR_A_THREAD: usize = 16;
+const MOST_THREADS_UNASKED: usize = 8;
+/// Keeps deadlines within what a clock can hold.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Those of these checks that are passive read a sample of the calls.
+    pub checks: Vec<&'static Check>,
+    pub generate: Generate,
+    /// The flags of `load` that repeat the run.
+    pub flags: Vec<String>,
+    /// Ctrl-C cancels it too.
+    pub interrupt: CancellationToken,
+}
+
+impl Engine {
+    /// Starts the server and finds out what to call. No session is opened until the engine is steered.
+    /// It is sized for `sessions`, and can be steered beyond them.
+    pub async fn start(target: Arc<Target>, sessions: usize, options: Options) -> Result<Self, Error> {
+        target.load.validate()?;
+        keep_goose_quiet(&options.interrupt);
+        let connections_each = usize::from(target.url.is_some()) * (1 + usize::from(target.load.idle_streams));
+        allow_connections(sessions * connections_each)?;
+        let (server, blank, choice) = survey(&target, options.generate).await?;
+        if server.transport() == Transport::Sse {
+            allow_connections(2 * sessions)?;
+        }
+        let (server, revision) = (Arc::new(server), blank.revision);
+        let mut threads = spawn_threads(&target, sessions).await?;
+        let samples = Arc::new(Samples::new(choice.operations.len()));
+        let (mut renewals, mut piped) = (JoinSet::new(), None);
+        let route = match server.endpoint() {
+            Some(endpoint) => {
+                let identities = Identities::fetch(&server, endpoint, sessions).await?;
+                let origin = Origin {
+                    revision,
+                    transport: server.transport(),
+                    dialer: Arc::new(Dialer::new(endpoint, !target.load.http1).await?),
+                    budget: Budget::new(target.limits.max_message_bytes()),
+                    identities: identities.lines.subscribe(),
+                    samples: Arc::clone(&samples),
+                };
+                renewals.spawn(identities.keep_fresh());
+                Route::Http(Arc::new(origin))
+            }
+            None => {
+                // The pipes must belong to the thread that uses them.
+                let _entered = threads[0].runtime.enter();
+                let (process, stdin, stdout) = server.launch_on_stdio()?;
+                piped = Some(process);
+                let limit = target.limits.max_message_bytes();
+                Route::Stdio(Pipes::start((stdin, stdout), revision, limit, Arc::clone(&samples)))
+            }
+        };
+        if let Some(process) = &piped {
+            let patience = target.limits.startup_timeout;
+            let greeted = greet(&mut Link::new(&route, 0), revision, patience, &threads[0].lane).await;
+            greeted.map_err(|failure| CannotTest(process.explain(&format!("no handshake: {}", failure.detail))))?;
+        }
+        let shared = Arc::new(Shared {
+            revision,
+            timeout: target.limits.timeout.min(LONGEST_TIMEOUT),
+            workload: target.load.clone(),
+            mix: Mix::new(choice.operations, revision, Arc::clone(&blank.surface)),
+            route,
+            samples,
+            level: watch::Sender::new(Level::paused(0)),
+            handshakes: Semaphore::new(HANDSHAKES_AT_ONCE),
+            census: Census::default(),
+        });
+        threads.iter_mut().for_each(|thread| thread.enlist(sessions, &shared));
+        Ok(Self {
+            report: Report {
+                revisions: vec![revision],
+                ..Report::begin(report::Kind::Load, &target, server.transport())
+            },
+            audit: Audit::new(blank, &options.checks),
+            gauge: Gauge::new(),
+            whole_run: Counts::default(),
+            readings: Vec::new(),
+            trial_calls: choice.trial_calls,
+            choice_note: choice.note,
+            startup: Duration::ZERO,
+            server,
+            piped,
+            shared,
+            threads,
+            renewals,
+            options,
+        })
+    }
+}
+
+/// Asks, through an ordinary session, what the server speaks and offers. The transcript holds only that.
+async fn survey(target: &Arc<Target>, generate: Generate) -> Result<(Server, Transcript, Choice), Error> {
+    let (server, session) = Server::start(Arc::clone(target)).await?.open_newest(&target.revisions).await?;
+    let surface = Arc::new(Surface::survey(&session).await);
+    session.set_surface(Arc::clone(&surface));
+    let choice = choose(&session, &surface, generate).await;
+    session.close().await;
+    let choice = choice.map_err(|cause| BadInput(target.scrubber.text(&cause.0)))?;
+    ensure_thresholds_fit(target, &choice)?;
+    let blank = Transcript {
+        client_capabilities: serde_json::json!({}),
+        server_capabilities: surface.capabilities.clone(),
+        surface,
+        ..Transcript::new(session.revision(), server.transport())
+    };
+    Ok((server, blank, choice))
+}
+
+fn ensure_thresholds_fit(target: &Target, choice: &Choice) -> Result<(), BadInput> {
+    let names: Vec<_> = choice.operations.iter().map(|operation| operation.name.as_str()).collect();
+    let mut named = target.load.thresholds.iter().filter_map(|threshold| threshold.operation.as_deref());
+    match named.find(|name| !names.contains(name)) {
+        Some(name) => Err(BadInput(format!("a threshold names `{name}`, but the mix has {}", names.join(", ")))),
+        None => Ok(()),
+    }
+}
+
+/// Half the cores are left to a server on this machine. One pipe needs only one thread.
+async fn spawn_threads(target: &Target, sessions: usize) -> Result<Vec<Thread>, CannotTest> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let usual = (cores / 2).min(sessions / SESSIONS_FOR_A_THREAD).clamp(1, MOST_THREADS_UNASKED);
+    let count = if target.url.is_some() { target.load.threads.map_or(usual, usize::from) } else { 1 };
+    let mut threads = Vec::new();
+    for index in 0..count {
+        let thread = Thread::spawn((index, count)).await;
+        threads.push(thread.map_err(|error| CannotTest(format!("cannot start a thread: {error}")))?);
+    }
+    Ok(threads)
+}

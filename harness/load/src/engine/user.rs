@@ -1,0 +1,196 @@
+//! The life of one simulated client: open a session, call, close it, and again.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use mcpgrill_core::Revision;
+use mcpgrill_core::target::workload::Workload;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{sleep, timeout, timeout_at};
+
+use super::lane::Lane;
+use super::{Level, Samples};
+use crate::calls::{Draft, Mix, Pending};
+use crate::link::{Link, Route};
+use crate::{Failure, Kind, Outcome, lock};
+
+/// Pauses that keep a server which is down from being hammered, and a thread from spinning.
+const AFTER_FAILED_HANDSHAKE: Duration = Duration::from_millis(250);
+const AFTER_LOST_CONNECTION: Duration = Duration::from_millis(50);
+
+/// What all users share.
+pub(super) struct Shared {
+    pub revision: Revision,
+    pub timeout: Duration,
+    pub workload: Workload,
+    pub mix: Mix,
+    pub route: Route,
+    pub samples: Arc<Samples>,
+    pub level: watch::Sender<Level>,
+    /// Bounds the handshakes under way, since a burst of connections overflows a server's accept queue.
+    pub handshakes: Semaphore,
+    pub census: Census,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Census {
+    /// Users that are opening, using or closing a session.
+    pub active: AtomicUsize,
+    /// Users whose first handshake has ended, well or badly.
+    pub arrived: AtomicUsize,
+    pub open: AtomicUsize,
+    pub most_open: AtomicUsize,
+}
+
+pub(super) struct User {
+    number: usize,
+    shared: Arc<Shared>,
+    lane: Arc<Lane>,
+    level: watch::Receiver<Level>,
+    draft: Draft,
+    has_arrived: bool,
+}
+
+/// When a call was due. In a closed loop it is due when it is sent.
+type Due = Option<Instant>;
+
+impl User {
+    pub fn new(number: usize, shared: &Arc<Shared>, lane: &Arc<Lane>) -> Self {
+        let (shared, lane, level) = (Arc::clone(shared), Arc::clone(lane), shared.level.subscribe());
+        Self { number, shared, lane, level, draft: Draft::default(), has_arrived: false }
+    }
+
+    /// It ends only with its thread.
+    pub async fn live<Never>(mut self) -> Never {
+        loop {
+            self.until(|level, number| number < level.sessions).await;
+            self.shared.census.active.fetch_add(1, Relaxed);
+            // The rare steps are boxed, so that they are no part of every session's size.
+            let opened = Box::pin(self.open()).await;
+            if !std::mem::replace(&mut self.has_arrived, true) {
+                self.shared.census.arrived.fetch_add(1, Relaxed);
+            }
+            match opened {
+                Some(link) => self.use_session(link).await,
+                None => self.pause(AFTER_FAILED_HANDSHAKE).await,
+            }
+            self.shared.census.active.fetch_sub(1, Relaxed);
+        }
+    }
+
+    async fn open(&mut self) -> Option<Link> {
+        let shared = Arc::clone(&self.shared);
+        let mut link = Link::new(&shared.route, self.number);
+        if matches!(link, Link::Stdio(_)) {
+            return Some(link);
+        }
+        let _turn = shared.handshakes.acquire().await;
+        if self.number >= self.level.borrow().sessions {
+            return None;
+        }
+        if greet(&mut link, shared.revision, shared.timeout, &self.lane).await.is_err() {
+            link.close(shared.timeout).await;
+            return None;
+        }
+        if let (Link::Http(link), true) = (&mut link, shared.workload.idle_streams) {
+            let lane = Arc::clone(&self.lane);
+            link.listen(move || lock(&lane.counts).handshakes.streams += 1);
+        }
+        Some(link)
+    }
+
+    async fn use_session(&mut self, mut link: Link) {
+        let shared = Arc::clone(&self.shared);
+        let Shared { census, workload, .. } = &*shared;
+        census.most_open.fetch_max(census.open.fetch_add(1, Relaxed) + 1, Relaxed);
+        for _ in 0..workload.calls_per_session.map_or(u64::MAX, u64::from) {
+            let Some(due) = self.next_turn().await else { break };
+            let failure = self.call(&mut link, due).await;
+            if !link.recover(failure).await {
+                break;
+            }
+            if due.is_none() && failure.is_some_and(Kind::is_of_the_connection) {
+                self.pause(AFTER_LOST_CONNECTION).await;
+            } else if due.is_none() && !workload.think.is_zero() {
+                self.pause(workload.think.mul_f64(rand::random_range(0.5..1.5))).await;
+            }
+        }
+        census.open.fetch_sub(1, Relaxed);
+        let _turn = shared.handshakes.acquire().await;
+        Box::pin(link.close(shared.timeout)).await;
+    }
+
+    /// `None` once this user is no longer wanted.
+    async fn next_turn(&mut self) -> Option<Due> {
+        loop {
+            match *self.level.borrow_and_update() {
+                level if self.number >= level.sessions => return None,
+                level if level.rate.is_none() => return Some(None),
+                _ => {}
+            }
+            let lane = Arc::clone(&self.lane);
+            tokio::select! {
+                biased;
+                due = lane.pacer.next() => return Some(Some(due)),
+                () = self.until(|level, number| number >= level.sessions || level.rate.is_none()) => {}
+            }
+        }
+    }
+
+    /// Makes one call, and records it.
+    async fn call(&mut self, link: &mut Link, due: Due) -> Option<Kind> {
+        let Shared { mix, samples, timeout: patience, .. } = &*self.shared;
+        self.lane.calls_in_flight.fetch_add(1, Relaxed);
+        let ticket = mix.next();
+        let is_sampled = samples.wants_call(ticket.operation);
+        mix.write(ticket, &mut self.draft);
+        let mut judge = |result: &str| mix.judge(ticket, result);
+        let mut pending = Pending::new(ticket.id, is_sampled, &mut judge);
+
+        let sent_at = Instant::now();
+        let exchanged = timeout_at((sent_at + *patience).into(), link.exchange(&self.draft, &mut pending)).await;
+        let (ended_at, answer) = pending.answer.take().unwrap_or_else(|| {
+            pending.frames.clear();
+            (Instant::now(), Err(exchanged.ok().and_then(Result::err).unwrap_or_else(|| Failure::timeout(*patience))))
+        });
+
+        let invalid = answer.as_ref().err().filter(|failure| failure.kind.is_invalid());
+        if invalid.map_or(!pending.frames.is_empty(), |_| samples.wants_invalid(ticket.operation)) {
+            samples.add(link.retell(&self.draft, pending.frames), invalid.cloned());
+        }
+        let (failure, started_at) = (answer.as_ref().err().map(|failure| failure.kind), due.unwrap_or(sent_at));
+        let outcome = Outcome {
+            operation: ticket.operation,
+            latency: ended_at - started_at,
+            first_byte: pending.first_byte.map(|at| at - started_at),
+            send_lag: due.map(|due| sent_at - due),
+            answer,
+        };
+        lock(&self.lane.counts).record(outcome);
+        self.lane.calls_in_flight.fetch_sub(1, Relaxed);
+        failure
+    }
+
+    /// It ends early if this user is no longer wanted.
+    async fn pause(&mut self, time: Duration) {
+        tokio::select! {
+            () = sleep(time) => {}
+            () = self.until(|level, number| number >= level.sessions) => {}
+        }
+    }
+
+    async fn until(&mut self, holds: fn(&Level, usize) -> bool) {
+        // `shared` holds the sender, so the channel never closes.
+        let _ = self.level.wait_for(|level| holds(level, self.number)).await;
+    }
+}
+
+/// Opens `link`, and records the attempt.
+pub(super) async fn greet(link: &mut Link, revision: Revision, patience: Duration, lane: &Lane) -> Result<(), Failure> {
+    let (started_at, mut agreed) = (Instant::now(), None);
+    let opened = timeout(patience, link.open(revision, &mut agreed)).await;
+    let opened = opened.unwrap_or_else(|_| Err(Failure::timeout(patience)));
+    lock(&lane.counts).record_handshake(started_at.elapsed(), agreed, opened.clone());
+    opened
+}

@@ -1,0 +1,118 @@
+//! The ways in which a call or a handshake fails.
+
+use std::time::Duration;
+use std::{fmt, io};
+
+use mcpgrill_core::wire::TooLarge;
+
+/// Far more than a report shows, so that a secret which straddles the report's cut is still found whole.
+const QUOTED_BYTES: usize = 16 * 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Connection,
+    OutOfFiles,
+    OutOfPorts,
+    Timeout,
+    /// It was due, and no session became free to send it.
+    NotSent,
+    Http(u16),
+    JsonRpc(i64),
+    RateLimited,
+    ToolError,
+    InputRequired,
+    /// The HTTP response ended with no JSON-RPC response in it.
+    NoAnswer,
+    TooLarge,
+    Malformed,
+    OffSchema,
+    WrongId,
+    WrongMarker,
+    WrongRevision,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub kind: Kind,
+    /// It may quote the server, and has not been scrubbed.
+    pub detail: String,
+}
+
+impl Kind {
+    /// The answer came, and cannot be right.
+    pub(crate) fn is_invalid(self) -> bool {
+        matches!(self, Self::Malformed | Self::OffSchema) || self.is_mix_up()
+    }
+
+    pub(crate) fn is_mix_up(self) -> bool {
+        matches!(self, Self::WrongId | Self::WrongMarker)
+    }
+
+    pub(crate) fn is_of_the_connection(self) -> bool {
+        matches!(self, Self::Connection | Self::OutOfFiles | Self::OutOfPorts)
+    }
+
+    pub(crate) fn because(self, detail: impl fmt::Display) -> Failure {
+        Failure { kind: self, detail: detail.to_string() }
+    }
+
+    pub(crate) fn quoting(self, problem: impl fmt::Display, bytes: impl AsRef<[u8]>) -> Failure {
+        match bytes.as_ref() {
+            [] => self.because(problem),
+            bytes => {
+                let start = String::from_utf8_lossy(&bytes[..bytes.len().min(QUOTED_BYTES)]);
+                self.because(format_args!("{problem}: {start}"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Http(status) => return write!(f, "http-{status}"),
+            Self::JsonRpc(code) if *code < 0 => return write!(f, "jsonrpc{code}"),
+            Self::JsonRpc(code) => return write!(f, "jsonrpc+{code}"),
+            Self::Connection => "connection",
+            Self::OutOfFiles => "out-of-files",
+            Self::OutOfPorts => "out-of-ports",
+            Self::Timeout => "timeout",
+            Self::NotSent => "not-sent",
+            Self::RateLimited => "rate-limited",
+            Self::ToolError => "is-error",
+            Self::InputRequired => "input-required",
+            Self::NoAnswer => "no-answer",
+            Self::TooLarge => "too-large",
+            Self::Malformed => "malformed",
+            Self::OffSchema => "off-schema",
+            Self::WrongId => "wrong-id",
+            Self::WrongMarker => "wrong-marker",
+            Self::WrongRevision => "wrong-revision",
+        })
+    }
+}
+
+impl Failure {
+    pub(crate) fn timeout(waited: Duration) -> Self {
+        Kind::Timeout.because(format_args!("no answer within {waited:?}"))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        use rustix::io::Errno;
+
+        match error.kind() {
+            _ if Errno::from_io_error(&error) == Some(Errno::MFILE) => Kind::OutOfFiles,
+            io::ErrorKind::AddrNotAvailable | io::ErrorKind::AddrInUse => Kind::OutOfPorts,
+            _ => Kind::Connection,
+        }
+        .because(error)
+    }
+}
+
+impl From<TooLarge> for Failure {
+    fn from(error: TooLarge) -> Self {
+        Kind::TooLarge.because(error)
+    }
+}

@@ -1,0 +1,170 @@
+//! What happened in an interval. Counts of any intervals, threads or machines add up exactly.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use mcpgrill_core::Revision;
+use mcpgrill_core::report::load::Failures;
+use mcpgrill_core::scrub::Scrubber;
+
+use crate::{Failure, Kind, Micros};
+
+/// A server can make up error codes without end. Kinds beyond these count as `other`.
+const MOST_KINDS: usize = 64;
+const EXAMPLE_BYTES: usize = 300;
+
+#[derive(Debug, Clone, Default)]
+pub struct Counts {
+    /// In the order of the mix. Those at its end that had no call may be missing.
+    pub operations: Vec<OperationCounts>,
+    pub handshakes: HandshakeCounts,
+    pub send_lag: Micros,
+    /// The first failure of each kind.
+    pub examples: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct OperationCounts {
+    /// The failed ones included, as they are in `latency`.
+    pub calls: u64,
+    pub failed: u64,
+    pub invalid: u64,
+    pub failures: Failures,
+    /// The size of all good answers.
+    pub bytes: u64,
+    pub latency: Micros,
+    pub first_byte: Micros,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct HandshakeCounts {
+    pub attempts: u64,
+    pub streams: u64,
+    pub revisions: BTreeMap<String, u64>,
+    pub failures: Failures,
+    pub latency: Micros,
+}
+
+/// How one call ended. Its times run from when it was due.
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub operation: usize,
+    pub latency: Duration,
+    pub first_byte: Option<Duration>,
+    pub send_lag: Option<Duration>,
+    /// The size of a good answer.
+    pub answer: Result<usize, Failure>,
+}
+
+impl Counts {
+    pub fn record(&mut self, outcome: Outcome) {
+        let Outcome { operation, latency, first_byte, send_lag, answer } = outcome;
+        if let Some(lag) = send_lag {
+            self.send_lag.record(lag);
+        }
+        let counts = nth(&mut self.operations, operation);
+        counts.calls += 1;
+        counts.latency.record(latency);
+        if let Some(time) = first_byte {
+            counts.first_byte.record(time);
+        }
+        match answer {
+            Ok(bytes) => counts.bytes += bytes as u64,
+            Err(failure) => {
+                counts.failed += 1;
+                counts.invalid += u64::from(failure.kind.is_invalid());
+                count_failure(failure, &mut counts.failures, &mut self.examples);
+            }
+        }
+    }
+
+    pub(crate) fn record_handshake(&mut self, time: Duration, agreed: Option<Revision>, ending: Result<(), Failure>) {
+        let handshakes = &mut self.handshakes;
+        handshakes.attempts += 1;
+        handshakes.latency.record(time);
+        if let Some(revision) = agreed {
+            add(&mut handshakes.revisions, revision.as_str(), 1);
+        }
+        if let Err(failure) = ending {
+            count_failure(failure, &mut handshakes.failures, &mut self.examples);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (index, theirs) in other.operations.iter().enumerate() {
+            nth(&mut self.operations, index).merge(theirs);
+        }
+        let (ours, theirs) = (&mut self.handshakes, &other.handshakes);
+        ours.attempts = ours.attempts.saturating_add(theirs.attempts);
+        ours.streams = ours.streams.saturating_add(theirs.streams);
+        add_all(&mut ours.revisions, &theirs.revisions);
+        add_all(&mut ours.failures, &theirs.failures);
+        ours.latency.merge(&theirs.latency);
+        self.send_lag.merge(&other.send_lag);
+        for (kind, example) in &other.examples {
+            keep_example(&mut self.examples, kind.clone(), example.clone());
+        }
+    }
+
+    /// All operations as one.
+    pub fn total(&self) -> OperationCounts {
+        let mut total = OperationCounts::default();
+        self.operations.iter().for_each(|operation| total.merge(operation));
+        total
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.operations.iter().map(|operation| operation.calls).sum()
+    }
+
+    /// The calls that went out.
+    pub(crate) fn sent(&self) -> u64 {
+        let not_sent = Kind::NotSent.to_string();
+        self.calls() - self.operations.iter().filter_map(|operation| operation.failures.get(&not_sent)).sum::<u64>()
+    }
+
+    pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
+        self.examples.values_mut().for_each(|example| *example = scrubber.excerpt(example.as_bytes(), EXAMPLE_BYTES));
+    }
+}
+
+impl OperationCounts {
+    pub fn merge(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.failed = self.failed.saturating_add(other.failed);
+        self.invalid = self.invalid.saturating_add(other.invalid);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        add_all(&mut self.failures, &other.failures);
+        self.latency.merge(&other.latency);
+        self.first_byte.merge(&other.first_byte);
+    }
+}
+
+fn nth(operations: &mut Vec<OperationCounts>, index: usize) -> &mut OperationCounts {
+    if index >= operations.len() {
+        operations.resize_with(index + 1, OperationCounts::default);
+    }
+    &mut operations[index]
+}
+
+fn count_failure(failure: Failure, failures: &mut Failures, examples: &mut BTreeMap<String, String>) {
+    let kind = failure.kind.to_string();
+    add(failures, &kind, 1);
+    keep_example(examples, kind, failure.detail);
+}
+
+fn keep_example(examples: &mut BTreeMap<String, String>, kind: String, example: String) {
+    if examples.len() < MOST_KINDS {
+        examples.entry(kind).or_insert(example);
+    }
+}
+
+fn add(tally: &mut BTreeMap<String, u64>, key: &str, count: u64) {
+    let key = if tally.len() < MOST_KINDS || tally.contains_key(key) { key } else { "other" };
+    let sum = tally.entry(key.to_owned()).or_default();
+    *sum = sum.saturating_add(count);
+}
+
+fn add_all(tally: &mut BTreeMap<String, u64>, more: &BTreeMap<String, u64>) {
+    more.iter().for_each(|(key, count)| add(tally, key, *count));
+}

@@ -1,0 +1,12 @@
+//! Counting calls, and turning the counts into a report's figures and back.
+
+mod counts;
+mod measurement;
+mod merge;
+mod micros;
+mod stored;
+
+pub use counts::{Counts, OperationCounts, Outcome};
+pub use measurement::Measurement;
+pub use merge::merge;
+pub use micros::Micros;

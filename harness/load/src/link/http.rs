@@ -1,0 +1,163 @@
+//! A session over Streamable HTTP or HTTP+SSE.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderValue};
+use mcpgrill_core::session::headers::{PROTOCOL_VERSION, SESSION_ID};
+use mcpgrill_core::transcript::{self, HttpRequest};
+use mcpgrill_core::{Revision, Transport};
+use tokio::time::timeout;
+
+use super::caller::{Caller, Origin};
+use super::stream::Stream;
+use crate::calls::{Draft, Pending};
+use crate::wire::{Client, Events, Head, read_whole, text};
+use crate::{Failure, Kind};
+
+/// How long a response may go on after its answer before its connection is given up.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(crate) struct HttpLink {
+    caller: Caller,
+    client: Client,
+    request: Vec<u8>,
+    spare_body: Vec<u8>,
+    /// The stream of HTTP+SSE, or an idle one.
+    stream: Option<Stream>,
+    has_session_id: bool,
+    /// The server has left a response open after its answer, so no other is waited for.
+    lingers: bool,
+}
+
+impl HttpLink {
+    pub(super) fn new(origin: &Arc<Origin>, user: usize) -> Self {
+        let caller = Caller::new(origin, user);
+        let (client, request, spare_body) = (caller.client(), Vec::new(), Vec::new());
+        Self { caller, client, request, spare_body, stream: None, has_session_id: false, lingers: false }
+    }
+
+    pub(super) async fn connect(&mut self) -> Result<(), Failure> {
+        if self.caller.origin.transport == Transport::Sse {
+            self.stream = Some(Stream::with_endpoint(&mut self.caller).await?);
+        }
+        self.client.connect().await
+    }
+
+    /// Takes up the session id in the answer to `initialize`.
+    pub(super) fn adopt_session(&mut self) {
+        let Origin { transport: Transport::Http, revision, .. } = *self.caller.origin else { return };
+        let mut headers = HeaderMap::new();
+        if let Some(id) = text::read_head(self.client.head_text()).and_then(|mut head| head.headers.remove(SESSION_ID))
+        {
+            self.has_session_id = true;
+            headers.insert(SESSION_ID, id);
+        }
+        if revision >= Revision::V2025_06_18 {
+            headers.insert(PROTOCOL_VERSION, HeaderValue::from_static(revision.as_str()));
+        }
+        self.caller.session = text::header_lines(&headers);
+    }
+
+    /// Sends the notification that ends the handshake.
+    pub(super) async fn confirm(&mut self, notification: &Draft) -> Result<(), Failure> {
+        self.finish_response().await;
+        self.post(notification, &mut None).await?;
+        self.finish_response().await;
+        Ok(())
+    }
+
+    /// Opens a stream for the server's own messages, and calls `on_accepted` if the server has one.
+    pub fn listen(&mut self, on_accepted: impl FnOnce() + Send + 'static) {
+        if self.stream.is_none() {
+            self.stream = Some(Stream::idle(self.caller.clone(), on_accepted));
+        }
+    }
+
+    pub(super) async fn exchange(&mut self, draft: &Draft, pending: &mut Pending<'_>) -> Result<(), Failure> {
+        if let Some(stream) = self.stream.as_ref().filter(|_| self.caller.origin.transport == Transport::Sse) {
+            let answer = stream.board.expect(pending.id)?;
+            self.post(draft, &mut None).await?;
+            return answer.hand_to(pending).await;
+        }
+        if self.post(draft, &mut pending.first_byte).await?.is_event_stream {
+            let mut events = Events::new(&self.caller.origin.budget);
+            while pending.answer.is_none()
+                && events.read(&mut self.client, |event| pending.hear(&event.data, Some(event.fields))).await?
+            {
+                if !pending.replies.is_empty() {
+                    Box::pin(self.caller.reply(std::mem::take(&mut pending.replies))).await?;
+                }
+            }
+        } else {
+            let hear = |body: &[u8]| (!body.is_empty()).then(|| pending.hear(body, None));
+            read_whole(&mut self.client, &self.caller.origin.budget, &mut self.spare_body, hear).await?;
+        }
+        match pending.answer {
+            Some(_) => Ok(()),
+            None => Err(Kind::NoAnswer.because("the HTTP response ended with no JSON-RPC response in it")),
+        }
+    }
+
+    pub(super) async fn recover(&mut self, failure: Option<Kind>) -> bool {
+        match failure {
+            Some(kind) if kind.is_of_the_connection() => self.client.hang_up(),
+            Some(Kind::Timeout | Kind::TooLarge) => self.client.hang_up(),
+            _ => self.finish_response().await,
+        }
+        let is_forgotten = failure == Some(Kind::Http(404));
+        match &self.stream {
+            Some(stream) if self.caller.origin.transport == Transport::Sse => !is_forgotten && stream.board.is_open(),
+            _ => !(is_forgotten && self.has_session_id),
+        }
+    }
+
+    pub(super) fn latest_heads(&self) -> Option<(HttpRequest, transcript::Head)> {
+        let (request, _) = text::read_request(&self.request, &self.caller.origin.dialer.url)?;
+        Some((request, text::read_head(self.client.head_text())?))
+    }
+
+    pub(super) async fn close(mut self: Box<Self>) -> Result<(), Failure> {
+        self.stream = None;
+        if self.has_session_id {
+            self.client.send(&self.caller.request("DELETE", &Draft::default())).await?;
+            self.client.skip_body().await?;
+        }
+        Ok(())
+    }
+
+    async fn post(&mut self, draft: &Draft, first_byte: &mut Option<std::time::Instant>) -> Result<Head, Failure> {
+        self.caller.write("POST", draft, &mut self.request);
+        let (head, arrived_at) = self.client.send(&self.request).await?;
+        *first_byte = Some(arrived_at);
+        if head.status >= 300 {
+            return Err(Box::pin(refusal(&mut self.client, head, &self.caller.origin)).await);
+        }
+        Ok(head)
+    }
+
+    async fn finish_response(&mut self) {
+        if self.client.is_ready() {
+            return;
+        }
+        let patience = if self.lingers { Duration::ZERO } else { LINGER };
+        self.lingers = timeout(patience, self.client.skip_body()).await.is_err();
+        if !self.client.is_ready() {
+            self.client.hang_up();
+        }
+    }
+}
+
+/// The failure that an HTTP status of 300 or more stands for.
+pub(super) async fn refusal(client: &mut Client, head: Head, origin: &Origin) -> Failure {
+    let kind = if head.status == 429 { Kind::RateLimited } else { Kind::Http(head.status) };
+    let status = match text::read_head(client.head_text()).as_ref().and_then(|head| head.header("location")) {
+        Some(location) => format!("HTTP {} to {location}", head.status),
+        None => format!("HTTP {}", head.status),
+    };
+    let quoted = read_whole(client, &origin.budget, &mut Vec::new(), |body| kind.quoting(&status, body)).await;
+    quoted.unwrap_or_else(|_| {
+        client.hang_up();
+        kind.because(status)
+    })
+}

@@ -1,0 +1,128 @@
+//! One session of the fast path, on any transport.
+
+mod caller;
+mod http;
+mod stdio;
+mod stream;
+mod switchboard;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use mcpgrill_core::Revision;
+use mcpgrill_core::session::meta;
+use mcpgrill_core::surface::Surface;
+use mcpgrill_core::transcript::Retold;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(crate) use self::caller::{Origin, identity};
+use self::http::HttpLink;
+pub(crate) use self::stdio::Pipes;
+use crate::calls::{Draft, Frames, OPENING_ID, Pending, Template};
+use crate::{Failure, Kind};
+
+const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+
+/// How the server is reached.
+pub(crate) enum Route {
+    Http(Arc<Origin>),
+    /// One process, on which all sessions pipeline their calls.
+    Stdio(Arc<Pipes>),
+}
+
+pub(crate) enum Link {
+    Http(Box<HttpLink>),
+    Stdio(Arc<Pipes>),
+}
+
+impl Link {
+    /// A link on which nothing has been said.
+    pub fn new(route: &Route, user: usize) -> Self {
+        match route {
+            Route::Http(origin) => Self::Http(Box::new(HttpLink::new(origin, user))),
+            Route::Stdio(pipes) => Self::Stdio(Arc::clone(pipes)),
+        }
+    }
+
+    /// Connects, and makes the handshake where there is one. `agreed` becomes the revision that the server named.
+    pub async fn open(&mut self, revision: Revision, agreed: &mut Option<Revision>) -> Result<(), Failure> {
+        if let Self::Http(link) = self {
+            link.connect().await?;
+        }
+        if revision.is_stateless() {
+            // A process shows that it has started only by answering.
+            if matches!(self, Self::Stdio(_)) {
+                let discovery = opening("server/discover", json!({}), revision);
+                self.exchange(&discovery, &mut Pending::new(OPENING_ID, false, &mut |_| Ok(()))).await?;
+            }
+            *agreed = Some(revision);
+            return Ok(());
+        }
+        let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": meta::client_info()});
+        let request = opening("initialize", params, revision);
+        let mut judge = |result: &str| agree(result, revision, agreed);
+        let mut pending = Pending::new(OPENING_ID, false, &mut judge);
+        self.exchange(&request, &mut pending).await?;
+        if let Self::Http(link) = self {
+            link.adopt_session();
+        }
+        pending.failure().cloned().map_or(Ok(()), Err)?;
+        match self {
+            Self::Http(link) => link.confirm(&Draft::of(INITIALIZED)).await,
+            Self::Stdio(pipes) => pipes.write(INITIALIZED.as_bytes()),
+        }
+    }
+
+    /// Sends a request and reads until `pending` has its answer. The caller bounds the wait.
+    pub async fn exchange(&mut self, draft: &Draft, pending: &mut Pending<'_>) -> Result<(), Failure> {
+        match self {
+            Self::Http(link) => link.exchange(draft, pending).await,
+            Self::Stdio(pipes) => pipes.exchange(draft, pending).await,
+        }
+    }
+
+    /// Gets ready for the next exchange. `false` if the server has ended the session.
+    pub async fn recover(&mut self, failure: Option<Kind>) -> bool {
+        match self {
+            Self::Http(link) => link.recover(failure).await,
+            Self::Stdio(_) => true,
+        }
+    }
+
+    /// The latest exchange, for the passive checks.
+    pub fn retell(&self, draft: &Draft, frames: Frames) -> Retold {
+        let http = match self {
+            Self::Http(link) => link.latest_heads(),
+            Self::Stdio(_) => None,
+        };
+        Retold { sent: Some(Bytes::copy_from_slice(&draft.body)), http, frames }
+    }
+
+    pub async fn close(self, patience: Duration) {
+        if let Self::Http(link) = self {
+            let _ = tokio::time::timeout(patience, link.close()).await;
+        }
+    }
+}
+
+fn opening(method: &str, params: Value, revision: Revision) -> Draft {
+    let mut draft = Draft::default();
+    Template::new(method, params, revision, &Surface::default()).fill(OPENING_ID, b"", &mut draft);
+    draft
+}
+
+/// As in `check`, a result that names no revision is taken to agree.
+fn agree(result: &str, asked: Revision, agreed: &mut Option<Revision>) -> Result<(), Failure> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Greeting {
+        protocol_version: Option<Revision>,
+    }
+    *agreed = serde_json::from_str(result).ok().map(|greeting: Greeting| greeting.protocol_version.unwrap_or(asked));
+    if *agreed == Some(asked) {
+        return Ok(());
+    }
+    Err(Kind::WrongRevision.quoting(format_args!("initialize for {asked} drew"), result))
+}

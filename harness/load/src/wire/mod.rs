@@ -1,0 +1,132 @@
+//! HTTP for the fast path. A request is always written as HTTP/1.1 text, and HTTP/2 translates it.
+
+mod body;
+mod budget;
+mod dial;
+mod http1;
+mod http2;
+pub(crate) mod text;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(crate) use body::{Events, read_whole};
+pub(crate) use budget::Budget;
+pub(crate) use dial::Dialer;
+
+use crate::Failure;
+
+/// A server may be closing a connection that has been idle for this long.
+const IDLE: Duration = Duration::from_millis(500);
+
+/// What every call needs from the head of its response.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Head {
+    pub status: u16,
+    pub is_event_stream: bool,
+}
+
+/// Why a request drew no head.
+#[derive(Debug)]
+enum Unanswered {
+    /// The server said that it did not process the request.
+    Declined(Failure),
+    /// The connection ended before a byte of the response.
+    Silent(Failure),
+    Broken(Failure),
+}
+
+enum Connection {
+    Http1(http1::Connection),
+    Http2(Box<http2::Connection>),
+}
+
+/// One request at a time, on a connection that is made again when it is needed.
+pub(crate) struct Client {
+    dialer: Arc<Dialer>,
+    connection: Option<Connection>,
+    /// Until then, a connection that ends unanswered has failed, and was not merely closed between requests.
+    trusted_until: Instant,
+    head_text: Vec<u8>,
+}
+
+impl Client {
+    pub fn new(dialer: Arc<Dialer>) -> Self {
+        Self { dialer, connection: None, trusted_until: Instant::now(), head_text: Vec::new() }
+    }
+
+    pub async fn connect(&mut self) -> Result<(), Failure> {
+        self.connection = None;
+        // Boxed, so that the state of a TLS handshake is no part of every session's size.
+        self.connection = Some(Box::pin(self.dialer.dial()).await?);
+        self.trusted_until = Instant::now() + IDLE;
+        Ok(())
+    }
+
+    /// Sends `request` and reads the head of its response, which arrived at the time given.
+    pub async fn send(&mut self, request: &[u8]) -> Result<(Head, Instant), Failure> {
+        let mut is_reused = self.is_ready();
+        let was_idle = Instant::now() >= self.trusted_until;
+        loop {
+            if !is_reused {
+                self.connect().await?;
+            }
+            let sent = match &mut self.connection {
+                Some(Connection::Http1(connection)) => connection.send(request, &mut self.head_text).await,
+                Some(Connection::Http2(connection)) => Box::pin(connection.send(request, &mut self.head_text)).await,
+                None => Err(Unanswered::Broken(http1::closed())),
+            };
+            match sent {
+                Ok(head) => {
+                    let now = Instant::now();
+                    // Servers often close the connection after an error without saying so.
+                    self.trusted_until = if head.status < 300 { now + IDLE } else { now };
+                    return Ok((head, now));
+                }
+                Err(Unanswered::Declined(_)) if is_reused => is_reused = false,
+                Err(Unanswered::Silent(_)) if is_reused && was_idle => is_reused = false,
+                Err(Unanswered::Declined(failure) | Unanswered::Silent(failure) | Unanswered::Broken(failure)) => {
+                    return Err(failure);
+                }
+            }
+        }
+    }
+
+    /// The next piece of the body, or `None` at its end.
+    pub async fn chunk(&mut self) -> Result<Option<&[u8]>, Failure> {
+        match &mut self.connection {
+            Some(Connection::Http1(connection)) => connection.chunk().await,
+            Some(Connection::Http2(connection)) => connection.chunk().await,
+            None => Ok(None),
+        }
+    }
+
+    /// Reads past what is left of the body.
+    pub async fn skip_body(&mut self) -> Result<(), Failure> {
+        while self.chunk().await?.is_some() {}
+        Ok(())
+    }
+
+    /// Whether the connection can take another request.
+    pub fn is_ready(&self) -> bool {
+        match &self.connection {
+            Some(Connection::Http1(connection)) => connection.is_ready(),
+            Some(Connection::Http2(connection)) => connection.is_ready(),
+            None => false,
+        }
+    }
+
+    pub fn hang_up(&mut self) {
+        self.connection = None;
+    }
+
+    /// The head of the latest response.
+    pub fn head_text(&self) -> &[u8] {
+        &self.head_text
+    }
+}
+
+fn is_event_stream(content_type: &[u8]) -> bool {
+    let media_type = content_type.split(|byte| *byte == b';').next().unwrap_or_default();
+    media_type.trim_ascii().eq_ignore_ascii_case(b"text/event-stream")
+}
