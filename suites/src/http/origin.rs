@@ -25,7 +25,7 @@ pub(super) const VALIDATED: Check = Check {
 };
 
 async fn validated(cx: &Cx) -> Verdict {
-    for reply in from_foreign_origins(cx).await? {
+    for reply in from_foreign_origins(cx).await {
         match reply.status() {
             Some(400..) if !reply.is_throttled() => {}
             Some(status @ 200..300) if cx.server().endpoint().is_some_and(|endpoint| endpoint.is_loopback()) => {
@@ -53,7 +53,7 @@ pub(super) const FORBIDDEN: Check = Check {
 };
 
 async fn forbidden(cx: &Cx) -> Verdict {
-    let mut refusals = from_foreign_origins(cx).await?;
+    let mut refusals = from_foreign_origins(cx).await;
     refusals.retain(|reply| reply.exchange.uses(&Method::POST) && reply.status() >= Some(400));
     if refusals.is_empty() {
         return Err(Stop::untested("the server refused no foreign Origin"));
@@ -61,29 +61,32 @@ async fn forbidden(cx: &Cx) -> Verdict {
     refusals.iter().try_for_each(|reply| reply.expect_status(403))
 }
 
-async fn from_foreign_origins(cx: &Cx) -> Result<Vec<Reply>, Stop> {
+async fn from_foreign_origins(cx: &Cx) -> Vec<Reply> {
     let from = |origin: &str, call: Call| call.header("origin", origin).broken();
     let scene = async {
-        let (session, mut replies) = (cx.fresh_session().await?, Vec::new());
+        // A server that bears only one client is asked in the shared session.
+        let session = cx.fresh_session().await.unwrap_or_else(|_| cx.session().clone());
+        let mut replies = Vec::new();
         for origin in [FOREIGN].into_iter().chain(LOOKALIKES) {
             replies.push(from(origin, plain_request(cx, &session)).await);
         }
         if cx.revision.is_stateless() {
-            return Ok(replies);
+            return replies;
         }
         let get = from(FOREIGN, session.http(Method::GET)).send();
         if soon(&session, |_| get.exchange.head().is_some()).await {
             replies.push(get.head().await);
         }
         get.disconnect();
-        if cx.transport == Transport::Http {
-            let newcomer = cx.connect(&cx.options()).await?;
+        if cx.transport == Transport::Http
+            && let Ok(newcomer) = cx.connect(&cx.options()).await
+        {
             let greeting = from(FOREIGN, newcomer.initialize(cx.revision.as_str())).await;
             // Taking up the session id, if one was given, lets the session be ended.
             let _ = newcomer.adopt(greeting.clone());
             replies.insert(0, greeting);
         }
-        Ok(replies)
+        replies
     };
     cx.once("foreign origins", scene).await
 }
