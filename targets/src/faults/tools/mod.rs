@@ -73,7 +73,8 @@ const FAULTS: &[Fault] = &[
         "tools/result-shape:newer-block",
         &[OnResponse("tools/call", |call, sent| spoil(call, sent, "brand_kit", "/content/0/type", json!("audio")))],
     )
-    .only(&["2024-11-05"]),
+    .only(&["2024-11-05"])
+    .also(&["lifecycle/keeps-to-version"]),
     Fault::new(
         "tools/binary-content-base64",
         &[OnResponse("tools/call", |call, sent| {
