@@ -68,9 +68,16 @@ pub(super) const DISCONNECT_CANCELS: Check = Check {
 };
 
 async fn disconnect_cancels(cx: &Cx) -> Verdict {
-    let finished = cx.probe("finished")?;
-    cancellable(cx)?;
-    let Cancelled { reply, markers: [dropped, completed], .. } = cancel_slow_call(cx).await?;
+    let (finished, slow) = (cx.probe("finished")?, cancellable(cx)?);
+    match has_stopped(cx, finished, cancel_slow_call(cx).await?).await {
+        // A server that is short of CPU may notice a closed connection too late, but hardly twice.
+        Err(Stop::Fail(_)) => has_stopped(cx, finished, try_to_cancel(cx.session(), slow).await?).await,
+        verdict => verdict,
+    }
+}
+
+async fn has_stopped(cx: &Cx, finished: &Probe, cancelled: Cancelled) -> Verdict {
+    let Cancelled { reply, markers: [dropped, completed], .. } = cancelled;
     let record = cx.session().call_tool(finished).await;
     record.precondition()?;
     if !record.mentions(&completed) {

@@ -148,7 +148,7 @@ pub(super) const NOTIFICATION_HAS_NO_ID: Check = Check {
     sends: "Nothing: it watches every `notifications/…` message.",
     passes: "There is no `id` member, not even a null one.",
     fix: "Give notifications a type of their own, or have the serializer leave out an empty id.",
-    unseen: "the server sent no notification; name a call that reports progress as probes.slow",
+    unseen: "no call drew a notification; name a call that reports progress as probes.slow",
     watch: Some(notification_has_no_id),
     ..CHECK
 };
@@ -156,8 +156,22 @@ pub(super) const NOTIFICATION_HAS_NO_ID: Check = Check {
 fn notification_has_no_id(transcript: &Transcript, tally: &mut Tally) {
     let is_notification = |message: &&Message| message.method().is_some_and(|name| name.starts_with("notifications/"));
     for message in transcript.messages.iter().filter(is_notification) {
-        tally.expect(message, message.get("id").is_none(), "no id", || format!("\"id\": {}", message["id"]));
+        let verdict = message.get("id").map_or(Ok(()), |id| Err(Stop::fail("no id", format!("\"id\": {id}"))));
+        judge_unasked(tally, message, verdict);
     }
+}
+
+/// Counts a failure wherever it is seen, and a pass only where it was provoked. What a server sends on a timer
+/// arrives in some runs and not in others, and a report must not vary with that.
+pub(crate) fn judge_unasked(tally: &mut Tally, message: &Message, verdict: Verdict) {
+    if verdict.is_err() || is_provoked(message) {
+        tally.record(verdict.showing(message));
+    }
+}
+
+/// Whether it is of a kind that a server sends only in the course of a call.
+pub(super) fn is_provoked(message: &Message) -> bool {
+    matches!(message.method(), None | Some("notifications/progress" | "sampling/createMessage" | "elicitation/create"))
 }
 
 /// The responses to sound input.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use mcpgrill_core::session::headers::LAST_EVENT_ID;
 use mcpgrill_core::transcript::Request;
 
-use super::envelope::{is_foreign, responses};
+use super::envelope::{is_foreign, is_provoked, judge_unasked, responses};
 use super::requests::STRING_AND_INTEGER_IDS;
 use crate::prelude::*;
 
@@ -109,7 +109,8 @@ pub(super) const SERVER_REQUEST_ID_TYPE: Check = Check {
 
 fn server_request_id_type(transcript: &Transcript, tally: &mut Tally) {
     for request in server_requests(transcript) {
-        tally.expect(request, is_string_or_integer(&request["id"]), "a string or integer id", || describe_id(request));
+        let verdict = ensure(is_string_or_integer(&request["id"]), "a string or integer id", describe_id(request));
+        judge_unasked(tally, request, verdict);
     }
 }
 
@@ -126,18 +127,18 @@ pub(super) const SERVER_REQUEST_ID_FRESH: Check = Check {
 };
 
 fn server_request_id_fresh(transcript: &Transcript, tally: &mut Tally) {
-    let (mut ids, mut events) = (HashSet::new(), HashSet::new());
+    let (mut ids, mut events, mut follows_another) = (HashSet::new(), HashSet::new(), false);
     for request in server_requests(transcript).filter(|request| is_string_or_integer(&request["id"])) {
         // The same event on two streams is one request, and the transport's finding.
         let event = request.frame.event.as_ref().and_then(|event| event.id.as_ref());
         if is_replayed(request) || event.is_some_and(|event| !events.insert(event)) {
             continue;
         }
-        let is_first = ids.is_empty();
-        let is_fresh = ids.insert(request["id"].to_string());
-        if !is_first {
-            tally.expect(request, is_fresh, "a new id", || "the id of an earlier request".to_owned());
+        let verdict = ensure(ids.insert(request["id"].to_string()), "a new id", "the id of an earlier request");
+        if follows_another || verdict.is_err() {
+            judge_unasked(tally, request, verdict);
         }
+        follows_another |= is_provoked(request);
     }
 }
 

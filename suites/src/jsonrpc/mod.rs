@@ -5,7 +5,7 @@ mod errors;
 mod ids;
 mod requests;
 
-pub(crate) use envelope::is_foreign;
+pub(crate) use envelope::{is_foreign, judge_unasked};
 pub(crate) use ids::{is_replayed, is_string_or_integer};
 pub(crate) use requests::answers_to;
 

@@ -2,7 +2,9 @@
 
 use mcpgrill_core::session::client::{Client, declining, silent};
 use mcpgrill_core::surface::declares;
+use mcpgrill_core::transcript::Request;
 
+use crate::jsonrpc::judge_unasked;
 use crate::prelude::*;
 
 const OPERATION: &str = "basic/lifecycle#operation";
@@ -59,7 +61,7 @@ pub(super) const KEEPS_TO_VERSION: Check = Check {
     sends: "Nothing: it watches the server's methods, and the content of tool results, prompts and sampling requests.",
     passes: "Each method and content type exists in the agreed revision. Extra members of an object pass.",
     fix: "Keep the agreed version with the session, and fall back on text for clients that lack a content type.",
-    unseen: "the server sent no content and no message of its own; name a call as probes.ok",
+    unseen: "no call drew any content; name a call as probes.ok",
     watch: Some(keeps_to_version),
     ..CHECK
 };
@@ -69,8 +71,8 @@ fn keeps_to_version(transcript: &Transcript, tally: &mut Tally) {
     for message in transcript.messages.iter().filter(|message| !message.answers_broken()) {
         for name in message.method().into_iter().chain(content_types(message)) {
             let later = LATER_ADDITIONS.iter().find(|(added, since)| *added == name && *since > transcript.revision);
-            let found = || later.map(|(name, since)| format!("{name}, which came with {since}")).unwrap_or_default();
-            tally.expect(message, later.is_none(), &expected, found);
+            let failure = later.map(|(name, since)| Stop::fail(&expected, format!("{name}, which came with {since}")));
+            judge_unasked(tally, message, failure.map_or(Ok(()), Err));
         }
     }
 }
@@ -116,7 +118,7 @@ fn client_capabilities_respected(transcript: &Transcript, tally: &mut Tally) {
         for request in transcript.calls_of(method) {
             let expected = format!("no {method} for a client that does not declare {capability}");
             let is_declared = declares(&transcript.client_capabilities, capability);
-            tally.expect(request, is_declared, &expected, || (*method).to_owned());
+            judge_unasked(tally, request, ensure(is_declared, expected, *method));
         }
     }
 }
@@ -135,17 +137,25 @@ pub(super) const OWN_CAPABILITIES_RESPECTED: Check = Check {
     sends: "Nothing: it watches `list_changed` and `resources/updated` notifications.",
     passes: "The server declared that feature's `listChanged`, or `resources.subscribe`.",
     fix: "Declare `listChanged: true` for each list that can change.",
-    unseen: "the server announced no change; name a call that makes one as probes.changes_tools",
+    unseen: "no call drew the announcement of a change; name a call that makes one as probes.changes_tools",
     watch: Some(own_capabilities_respected),
     ..CHECK
 };
 
 fn own_capabilities_respected(transcript: &Transcript, tally: &mut Tally) {
+    let may_change = |call: &Request| {
+        let tool = call["params"]["name"].as_str().and_then(|name| transcript.surface.tool(name));
+        call.method() == Some("tools/call") && tool.is_some_and(|tool| !tool.is_harmless())
+    };
+    // A notice that nothing provoked arrives only in some runs, so it can fail the check but not pass it.
+    let first_change = transcript.requests().find(may_change).map(|call| call.exchange.seq);
     for (method, capability) in CHANGE_NOTICES.iter().filter(|_| transcript.server_capabilities.is_object()) {
         for notice in transcript.calls_of(method) {
             let expected = format!("no {method} from a server that does not declare {capability}");
             let is_declared = declares(&transcript.server_capabilities, capability);
-            tally.expect(notice, is_declared, &expected, || (*method).to_owned());
+            if !is_declared || first_change.is_some_and(|seq| seq < notice.frame.seq) {
+                tally.expect(notice, is_declared, &expected, || (*method).to_owned());
+            }
         }
     }
 }

@@ -45,8 +45,7 @@ impl Account {
     }
 
     /// Pays for a frame if it can. Once it could not, the transcript has a gap and takes no more.
-    pub fn admits(&mut self, bytes: &[u8]) -> bool {
-        let cost = cost_of(bytes);
+    pub fn admits(&mut self, cost: usize) -> bool {
         self.is_overdrawn |=
             self.spent + cost > ALLOWANCE && self.budget.spent.load(Relaxed) + cost > self.budget.limit;
         if !self.is_overdrawn {
@@ -90,7 +89,7 @@ impl Drop for Account {
     }
 }
 
-fn cost_of(bytes: &[u8]) -> usize {
+pub(super) fn cost_of(bytes: &[u8]) -> usize {
     let count = |byte| memchr::memchr_iter(byte, bytes).count();
     FRAME_COST + 2 * bytes.len() + OBJECT_COST * count(b'{') + VALUE_COST * (count(b',') + count(b'['))
 }
@@ -117,11 +116,11 @@ mod tests {
     fn a_flood_spends_what_all_share_but_leaves_a_quiet_client_its_allowance() {
         let budget = Arc::new(Budget::new(1 << 20));
         let [mut flooded, mut busy, mut quiet] = [(); 3].map(|()| Account::new(Arc::clone(&budget)));
-        let large = vec![b'x'; 900 * 1024];
-        assert!(flooded.admits(&large) && flooded.admits(&large));
-        assert!(!busy.admits(&large) && busy.overdraft().is_some());
-        assert!(quiet.admits(&large[..400 * 1024]));
+        let large = 1800 * 1024;
+        assert!(flooded.admits(large) && flooded.admits(large));
+        assert!(!busy.admits(large) && busy.overdraft().is_some());
+        assert!(quiet.admits(ALLOWANCE));
         drop(flooded);
-        assert!(quiet.admits(&large));
+        assert!(quiet.admits(large));
     }
 }

@@ -10,7 +10,7 @@ use http::Method;
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
-use super::budget::{Account, outline};
+use super::budget::{Account, cost_of, outline};
 use super::message::batch_indices;
 use super::{Budget, End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
 use crate::Transport;
@@ -109,7 +109,8 @@ impl Log {
 
     pub fn record_frame(&self, bytes: Bytes, event: Option<EventFields>, stream: Option<&Arc<Exchange>>) {
         let mut state = self.state();
-        if state.hung_up || !state.account.admits(&bytes) {
+        let fields = event.iter().flat_map(|event| [&event.name, &event.id]).flatten().map(String::len);
+        if state.hung_up || !state.account.admits(cost_of(&bytes) + fields.sum::<usize>()) {
             return;
         }
         let json: Option<Value> = serde_json::from_str(&String::from_utf8_lossy(&bytes)).ok();
