@@ -1,5 +1,6 @@
 //! The bytes behind a failure, and how a report shows them.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use http::HeaderMap;
@@ -12,6 +13,8 @@ use crate::session::headers::SESSION_ID;
 use crate::transcript::{Exchange, Frame, Message};
 
 const SHOWN_BYTES: usize = 1500;
+/// The length of an id that a session counted out. Any other was chosen for its value.
+const COUNTED_ID_DIGITS: RangeInclusive<usize> = 4..=7;
 /// Headers other than `mcp-*` that can bear on a rule. The rest are noise, and many vary between runs.
 const SENT_HEADERS: &[&str] = &["authorization", "host", "last-event-id", "origin"];
 const RECEIVED_HEADERS: &[&str] =
@@ -56,13 +59,22 @@ impl Evidence {
         self.sent.as_ref().map(|sent| sent.author).filter(|author| !author.is_empty())
     }
 
-    /// One check's evidence is told in the order in which it was sent. That of several has no order to rely on.
-    pub(crate) fn conversation(all: &[Self], scrubber: &Scrubber) -> Vec<Step> {
-        let mut all: Vec<_> = all.iter().collect();
+    /// The conversation, with stand-ins for request ids there and in the `statements` about it.
+    pub(crate) fn tell<'a>(
+        all: &[Self],
+        statements: impl Iterator<Item = &'a mut String>,
+        scrubber: &Scrubber,
+    ) -> Vec<Step> {
+        let mut all = all.to_vec();
+        // The evidence of several checks has no order to rely on.
         if all.iter().all(|evidence| evidence.author().is_some() && evidence.author() == all[0].author()) {
             all.sort_by_key(|evidence| evidence.sent.as_ref().map(|sent| sent.at));
         }
-        all.into_iter().flat_map(|evidence| evidence.steps(scrubber)).collect()
+        let mut steps: Vec<_> = all.iter().flat_map(|evidence| evidence.steps(scrubber)).collect();
+        let ids = RequestIds::of(&all);
+        statements.for_each(|statement| ids.hide(statement));
+        steps.iter_mut().for_each(|step| ids.hide(&mut step.text));
+        steps
     }
 
     pub fn steps(&self, scrubber: &Scrubber) -> Vec<Step> {
@@ -88,6 +100,37 @@ impl Evidence {
         let body = self.received.as_ref().map(|frame| &frame.bytes[..]);
         let received = (head.is_some() || body.is_some()).then(|| step(Direction::Received, head, body));
         sent.into_iter().chain(received).collect()
+    }
+}
+
+/// The request ids in a failure's evidence. They vary with retries, and with which check came first to shared work.
+struct RequestIds(Vec<String>);
+
+impl RequestIds {
+    fn of(evidence: &[Evidence]) -> Self {
+        let sent = evidence.iter().filter_map(|evidence| Some(&evidence.sent.as_ref()?.json));
+        let messages = sent.flat_map(|json| json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice));
+        let mut ids = Vec::new();
+        for id in messages.flat_map(|message| [&message["id"], &message["params"]["requestId"]]) {
+            let digits = id.to_string().trim_matches(|c: char| !c.is_ascii_digit()).to_owned();
+            if COUNTED_ID_DIGITS.contains(&digits.len()) && !ids.contains(&digits) {
+                ids.push(digits);
+            }
+        }
+        Self(ids)
+    }
+
+    /// Shows them as `{id}`, `{id2}` and so on.
+    fn hide(&self, text: &mut String) {
+        let mut hidden = Vec::new();
+        for run in text.as_bytes().chunk_by(|a, b| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric()) {
+            match self.0.iter().position(|id| id.as_bytes() == run) {
+                Some(0) => hidden.extend(b"{id}"),
+                Some(index) => hidden.extend(format!("{{id{}}}", index + 1).bytes()),
+                None => hidden.extend(run),
+            }
+        }
+        *text = String::from_utf8_lossy(&hidden).into_owned();
     }
 }
 

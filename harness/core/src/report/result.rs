@@ -160,7 +160,8 @@ impl Setting<'_> {
                 result.level = failure.lowered_to.map_or(rule.level, |lower| lower.max(rule.level));
                 (result.link, result.expected, result.found) =
                     (rule.link, words(&failure.expected), words(&failure.found));
-                result.conversation = Evidence::conversation(&failure.evidence, scrubber);
+                let statements = result.expected.iter_mut().chain(&mut result.found);
+                result.conversation = Evidence::tell(&failure.evidence, statements, scrubber);
                 result.repeat = Some(self.repeat_command(check, &failure.evidence));
             }
         }

@@ -26,8 +26,20 @@ fn two_runs_differ_only_in_run() {
         folder.reference("mcpgrill.toml", transport, &[], Some(MUST_FAULT));
         let [first, second] = [(); 2].map(|()| folder.run(&format!("check {TWO_CHECKS} --json -")).exits(1).stdout);
         assert_eq!(first.split("\n  \"run\": {").next(), second.split("\n  \"run\": {").next());
-        assert!(first.contains("{session}"));
+        assert!(first.contains("{session}") && first.contains(r#"\"id\":{id}"#));
         assert!(valid(&first)["surface"]["tools"][0]["inputSchema"].is_object());
+    }
+}
+
+#[test]
+fn fuzz_and_load_reports_follow_the_schema_and_render() {
+    let folder = Folder::new();
+    folder.reference("mcpgrill.toml", "http", &[], None);
+    for (command, shown) in [("fuzz --cases 20", "get_order"), ("load --sessions 2 --duration 1s", "<svg")] {
+        folder.run(&format!("{command} {ALL_FORMATS}")).exits(0);
+        valid(&folder.read("r.json"));
+        assert!(folder.read("r.html").contains(shown));
+        folder.run("diff r.json r.json").exits(0).says("no changes");
     }
 }
 
