@@ -81,16 +81,25 @@ fn reworded(rewording: &Rewording) -> String {
 
 /// One line, in which each word that could be markup, a link or a mention is a code span.
 fn inline(text: &str) -> String {
-    let is_plain = |word: &str| {
-        let is_inert = |c: char| c.is_alphanumeric() || !c.is_ascii() || ",.;:'\"()/-+=%?".contains(c);
-        word.chars().all(is_inert) && !word.contains("://") && !word.to_ascii_lowercase().contains("www.")
+    let text = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    // A code span that is already there counts as one word.
+    let mut is_in_span = false;
+    let words = text.split(|c| {
+        is_in_span ^= c == '`';
+        c == ' ' && !is_in_span
+    });
+    let span = |word: &str| match (&word.split('`').collect::<Vec<_>>()[..], backticks(word, 1)) {
+        ([whole], _) if is_inert(whole) => word.to_owned(),
+        ([before, code, after], _) if is_inert(before) && !code.is_empty() && is_inert(after) => word.to_owned(),
+        ([_], _) => format!("`{word}`"),
+        (_, ticks) => format!("{ticks} {word} {ticks}"),
     };
-    let span = |word: &str| match backticks(word, 1) {
-        _ if is_plain(word) => word.to_owned(),
-        tick if tick.len() == 1 => format!("`{word}`"),
-        ticks => format!("{ticks} {word} {ticks}"),
-    };
-    printable(text).split_whitespace().map(span).collect::<Vec<_>>().join(" ")
+    words.map(span).collect::<Vec<_>>().join(" ")
+}
+
+fn is_inert(word: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || !c.is_ascii() || ",.;:'\"()/-+=%?".contains(c);
+    word.chars().all(is_plain) && !word.contains("://") && !word.to_ascii_lowercase().contains("www.")
 }
 
 fn fenced(text: &str) -> String {

@@ -42,9 +42,14 @@ impl Page {
             let label = [Cell::new(Tone::Strong, format!("revision {revision}")), Level::Must.into()];
             table.row(label.into_iter().chain(reports.iter().map(|report| total(report, *revision))));
         }
-        let hidden = (shown < rows.len()).then(|| count(rows.len() - shown, "more check"));
-        let note = hidden.map(|hidden| Block::Note(format!("No target fails {hidden}, which --verbose shows.")));
-        page.add("", [Block::Table(table)].into_iter().chain(note));
+        let differing = rows.partition_point(|row| row.rank() == Rank::Differs);
+        let notes = [
+            (differing > 0).then(|| format!("The targets differ in {}, shown first.", count(differing, "check"))),
+            (shown < rows.len()).then(|| {
+                format!("No target fails {}, which --verbose shows.", count(rows.len() - shown, "more check"))
+            }),
+        ];
+        page.add("", [Block::Table(table)].into_iter().chain(notes.into_iter().flatten().map(Block::Note)));
         for report in reports.iter().filter(|_| in_full) {
             page.add_failures(&format!("Failures of {}", report.target), report, false);
         }

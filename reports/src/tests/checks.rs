@@ -94,6 +94,7 @@ old, new
   a/always             must    FAIL                FAIL
   revision 2025-03-26  must    0 pass              0 pass
   revision 2025-06-18  must    1 fail, 1 pass      1 fail, 1 pass
+  The targets differ in 1 check, shown first.
   No target fails 1 more check, which --verbose shows.
 
 Failed: 0 of 2 targets passed

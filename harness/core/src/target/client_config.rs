@@ -62,10 +62,10 @@ struct Input {
 /// The servers called `names`, or with no names all that are not disabled.
 pub fn read(path: &Path, names: &[String]) -> Result<Vec<Target>, BadInput> {
     let (source, origin) = (text::read_file(path)?, path.display().to_string());
-    let file: File = jsonc_parser::parse_to_serde_value(&source, &AS_CLIENTS_READ).map_err(|error| {
+    let file: Option<File> = jsonc_parser::parse_to_serde_value(&source, &AS_CLIENTS_READ).map_err(|error| {
         BadInput(format!("{origin}:{}: {}", error.line_display(), advise(&error.kind().to_string())))
     })?;
-    let File { servers, inputs, .. } = file.flattened();
+    let File { servers, inputs, .. } = file.unwrap_or_default().flattened();
     let reader = Reader { source: &source, origin: &origin, workspace: workspace(path), inputs };
     let chosen = choose(&servers, names).map_err(|problem| BadInput(format!("{origin} {problem}")))?;
     chosen.into_iter().map(|(name, entry)| reader.target(name, entry)).collect()

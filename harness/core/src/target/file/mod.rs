@@ -76,6 +76,10 @@ pub(super) fn advise(message: &str) -> String {
     {
         return format!("expected {expected}, but found a string");
     }
+    // Such as a revision, which TOML takes for a date.
+    if message.starts_with("invalid type") && message.ends_with("expected a string") {
+        return "expected a string; put the value in quotes".to_owned();
+    }
     if message.contains("escape") || message.contains("unicode") {
         return format!("{message} (in a Windows path, write / or double each backslash)");
     }
@@ -96,6 +100,7 @@ mod tests {
         assert_eq!(error("\n\nurl = '${GRILL_UNSET}'"), "t.toml:3: the environment variable GRILL_UNSET is not set");
         assert!(error("[probes]\nslwo = { tool = 'a' }").contains("did you mean `slow`?"));
         assert!(error(r#"cwd = "C:\Users\x""#).contains("Windows path"));
+        assert_eq!(error("revisions = [2025-06-18]"), "t.toml:1: expected a string; put the value in quotes");
         assert_eq!(error("headers = 'X-Key: hunter22'"), "t.toml:1: expected a map, but found a string");
     }
 
