@@ -16,7 +16,10 @@ pub enum Entry {
 
 impl Entry {
     pub fn all() -> impl Iterator<Item = Self> {
-        let checks = mcpgrill_suites::catalogue().chain([&NAMES_DISTINCT]).chain(mcpgrill_fuzz::CHECKS);
+        let checks = mcpgrill_suites::catalogue()
+            .chain([&NAMES_DISTINCT])
+            .chain(mcpgrill_fuzz::CHECKS)
+            .chain(mcpgrill_load::CHECKS);
         checks.map(Self::Checked).chain(UNAUTOMATED.iter().map(Self::Unchecked))
     }
 
@@ -43,7 +46,7 @@ impl Entry {
         self.id().split('/').next().unwrap_or_default()
     }
 
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(self) -> Value {
         match self {
             Self::Checked(check) => {
                 let levels: BTreeMap<_, _> = rules(check).map(|(revision, rule)| (revision, rule.level)).collect();

@@ -32,7 +32,7 @@ impl Args {
         let entries = self.selected()?;
         let (text, path) = match (self.json, self.markdown) {
             (Some(path), _) => (
-                format!("{:#}\n", json!({"checks": entries.iter().map(Entry::to_json).collect::<Vec<_>>()})),
+                format!("{:#}\n", json!({"checks": entries.into_iter().map(Entry::to_json).collect::<Vec<_>>()})),
                 Some(path),
             ),
             (_, Some(path)) => (page::render(&entries), Some(path)),
