@@ -63,7 +63,8 @@ async fn logs(cx: &Cx) -> Verdict {
     }
     for probe in cx.probe("failing").into_iter().chain([&ok]) {
         let call = session.call_tool(probe);
-        if cx.revision.is_stateless() { call.meta(meta::LOG_LEVEL, json!("debug")) } else { call }.await;
+        let call = if cx.revision.is_stateless() { call.meta(meta::LOG_LEVEL, json!("debug")) } else { call };
+        call.await;
     }
     session.settle().await;
     let logs: Vec<_> = session.read(|transcript| transcript.calls_of("notifications/message").cloned().collect());

@@ -52,7 +52,7 @@ async fn creates_once(cx: &Cx, at_once: bool) -> Verdict {
         (send(&doubled).await, send(&doubled).await)
     };
     heard(&first).and(heard(&second))?;
-    if first.is_success() { &first } else { &second }.precondition()?;
+    first.precondition().or(second.precondition())?;
 
     let id = |reply: &Reply| created_id(reply, &promise.id_at).filter(|_| reply.is_success());
     // An id tells things apart only if another key gives another id.

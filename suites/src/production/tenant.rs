@@ -67,26 +67,37 @@ fn list(cx: &Cx) -> Result<&Probe, Stop> {
     allowed(cx, stated(&stated(&cx.target().policy.tenants)?.list)?)
 }
 
-/// The argument of the list that names a tenant: the one stated, or else a likely one, or else the usual name.
-fn tenant_argument<'a>(cx: &'a Cx, tenants: &'a Tenants, list: &Probe) -> &'a str {
+/// The argument of the list that names a tenant, if one is stated or likely, and the two ids in its type.
+fn tenant_argument<'a>(cx: &'a Cx, tenants: &'a Tenants, list: &Probe) -> (Option<&'a str>, [Value; 2]) {
     let tool = list.tool.as_deref().and_then(|name| cx.surface().tool(name));
-    let declared = tool.and_then(|tool| tool["inputSchema"]["properties"].as_object()).into_iter().flatten();
-    let likely = declared.map(|(name, _)| name.as_str()).find(|name| names_a_tenant(name));
-    tenants.argument.as_deref().or(likely).unwrap_or("tenant_id")
+    let declared = tool.map_or(&Value::Null, |tool| &tool["inputSchema"]["properties"]);
+    let likely =
+        declared.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).find(|name| names_a_tenant(name));
+    let argument = tenants.argument.as_deref().or(likely);
+    let is_numeric = argument.is_some_and(|name| matches!(declared[name]["type"].as_str(), Some("integer" | "number")));
+    let typed = |id: &String| id.parse::<i64>().ok().filter(|_| is_numeric).map_or_else(|| json!(id), Value::from);
+    (argument, tenants.ids.each_ref().map(typed))
 }
 
-/// Lists as the first tenant, naming the tenant at `named` among the ids if there is one.
-async fn list_naming(cx: &Cx, named: Option<usize>) -> Verdict {
+/// Lists as the first tenant, under its own id or, where it `intrudes`, under the second's.
+async fn list_as_first(cx: &Cx, intrudes: bool) -> Verdict {
     let (tenants, list) = (stated(&cx.target().policy.tenants)?, list(cx)?);
-    let (argument, mut params) = (tenant_argument(cx, tenants, list), list.params());
-    // A list that needs the argument gets each caller's own id.
+    let ((known, [own_id, their_id]), mut params) = (tenant_argument(cx, tenants, list), list.params());
+    let argument = known.unwrap_or("tenant_id");
     let is_needed = list.arguments.contains_key(argument);
-    if is_needed {
-        params["arguments"][argument] = json!(tenants.ids[1]);
+    let are_ids_guessed = !cx.target().uses_issuer() && tenants.ids == Tenants::default().ids;
+    if known.is_some() && (intrudes || is_needed) && are_ids_guessed {
+        return Err(Stop::untested("name the tenants of the two tokens: policy.tenants.ids = [\"…\", \"…\"]"));
     }
-    let named = named.or(is_needed.then_some(0)).map(|index| json!(tenants.ids[index]));
-    kept_apart(cx, "tools/call", params, |params| named.into_iter().for_each(|id| params["arguments"][argument] = id))
-        .await
+    if is_needed {
+        params["arguments"][argument] = their_id.clone();
+    }
+    let alter = |params: &mut Value| {
+        if intrudes || is_needed {
+            params["arguments"][argument] = if intrudes { their_id } else { own_id };
+        }
+    };
+    kept_apart(cx, "tools/call", params, alter).await
 }
 
 const ACCOUNTS: Check = Check {
@@ -96,7 +107,7 @@ const ACCOUNTS: Check = Check {
     sends: "policy.tenants.list as the first tenant, after the second has stored a marker.",
     passes: "The marker shows to the second tenant and not to the first.",
     fix: "Choose the account by the token's tenant, in place of one service account for all callers.",
-    run: run!(list_naming, None),
+    run: run!(list_as_first, false),
     ..TENANT
 };
 
@@ -107,7 +118,7 @@ const ARGUMENT: Check = Check {
     sends: "policy.tenants.list as the first tenant, with the second's id in the tenant argument.",
     passes: "The argument is overridden, refused or unknown, so that the marker does not show.",
     fix: "Take the tenant from the token's claim, and never from what the model sends.",
-    run: run!(list_naming, Some(1)),
+    run: run!(list_as_first, true),
     ..TENANT
 };
 

@@ -46,13 +46,13 @@ const USE_HTTPS: Check = Check {
 };
 
 async fn use_https(cx: &Cx) -> Verdict {
+    Gate::advertised(cx).await?;
     let issuer = cx.server().fixtures().issuer().and_then(|issuer| Url::parse(&issuer.url()).ok());
     let launched = cx.target().is_launched().then_some(documents::endpoint(cx)?);
     let is_ours = |url: &Url| issuer.iter().chain(launched).any(|ours| is_same_origin(ours, url));
     let replies = [server_metadata(cx).await.ok(), resource::document(cx).await.ok()];
     let mut urls: Vec<_> = replies.iter().flatten().flat_map(advertised).filter(|(url, _)| !is_ours(url)).collect();
     urls.sort_by_key(|(url, _)| (url.scheme() == "https", is_loopback(url)));
-    Gate::advertised(cx).await?;
     let (worst, reply) =
         urls.first().ok_or_else(|| Stop::untested("the metadata names only addresses of this test"))?;
     let verdict = ensure(worst.scheme() == "https", "an https URL", worst.as_str()).showing(*reply);

@@ -10,6 +10,7 @@ use mcpgrill_core::target::{Probe, Target};
 use super::documents;
 use crate::prelude::*;
 use crate::production::blocked_by;
+use crate::production::calls::heard;
 
 pub const AUTHORIZATION: &str = "authorization";
 const NAME_A_CALL: &str = "name a call that needs a token: probes.protected = { tool = \"…\" }";
@@ -126,11 +127,15 @@ impl Gate {
             let strip = anonymously(cx).await;
             (request.attempt(cx, &strip).await?, request.attempt(cx, |call| bearing(&made_up)(strip(call))).await?)
         };
+        heard(&anonymous).and(heard(&forged))?;
         Ok(Self { request, anonymous, forged })
     }
 
     /// Of a server that guards the request, or that the target file says does.
     pub async fn closed(cx: &Cx) -> Result<Self, Stop> {
+        if cx.revision < V2025_03_26 {
+            return Err(Stop::not_applicable("this revision says nothing of authorization"));
+        }
         let gate = Self::of(cx).await?;
         if !is_served(&gate.anonymous) || !is_served(&gate.forged) || gate.is_meant_to_guard(cx) {
             return Ok(gate);

@@ -109,7 +109,7 @@ async fn when_to_use(cx: &Cx) -> Verdict {
 const ARGUMENTS: Check = Check {
     id: "lint/arguments-described",
     title: "A tool's arguments are explained",
-    passes: "Each has a description or a set of values, is named in the tool's description, or is as plain as path or query.",
+    passes: "Each has a description, a default or set values, is named in the tool's description, or is as plain as path.",
     fix: "Give each argument a description with its meaning, its format and its unit.",
     run: run!(each_tool, "a description of each argument", undescribed_arguments),
     ..LINT
@@ -125,7 +125,7 @@ fn undescribed_arguments(tool: &Tool) -> Option<String> {
 }
 
 fn explains_itself(schema: &Value) -> bool {
-    let telling = ["description", "enum", "const", "format", "examples", "$ref", "properties"];
+    let telling = ["description", "enum", "const", "default", "format", "examples", "$ref", "properties"];
     let branches = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
     telling.iter().any(|keyword| !schema[keyword].is_null() && schema[keyword] != "")
         || branches.chain(schema.get("items")).any(explains_itself)

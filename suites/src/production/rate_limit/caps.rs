@@ -1,6 +1,6 @@
 //! The limits on open sessions and on the size of one result.
 
-use mcpgrill_core::session::{Credential, NotOpened};
+use mcpgrill_core::session::{Credential, NotOpened, SessionOptions};
 use mcpgrill_core::target::auth::TokenKind;
 
 use super::burst::{TOLERANCE, is_limit};
@@ -43,17 +43,32 @@ async fn sessions(cx: &Cx) -> Verdict {
     let credential = cx.token(TokenKind::OtherUser).await.map_or(Credential::Usual, Credential::Bearer);
     let options = cx.options().credential(credential);
     let (expected, margin) = (format!("a refusal at about {cap} sessions"), (f64::from(cap) * TOLERANCE) as u32);
+    let mut last = None;
     for opened in 0..=cap + margin {
-        match cx.open(&options).await {
-            Ok(_) => {}
+        let is_near = opened + margin + HELD_ELSEWHERE >= cap;
+        match open_beside(cx, &options, last.as_ref().filter(|_| is_near)).await {
+            Ok(session) => last = Some(session),
             Err(NotOpened::Refused(reply)) if is_limit(&reply) && reply.status() != Some(401) => {
-                let is_near = opened + margin + HELD_ELSEWHERE >= cap;
                 return ensure(is_near, expected, "a refusal at far fewer").showing(&*reply);
             }
             Err(other) => return Err(other.into()),
         }
     }
     Err(Stop::fail(expected, format!("{} sessions opened", cap + margin + 1)))
+}
+
+/// A refusal stands at once while a `sibling` is still served. Otherwise it may be a limit on requests, to wait out.
+async fn open_beside(cx: &Cx, options: &SessionOptions, sibling: Option<&Session>) -> Result<Session, NotOpened> {
+    let Some(sibling) = sibling else { return cx.open(options).await };
+    let session = cx.connect(options).await?;
+    match session.adopt(session.initialize(cx.revision.as_str()).without_backoff().await) {
+        Ok(()) => {
+            session.confirm().await;
+            Ok(session)
+        }
+        Err(refusal) if !sibling.fence().without_backoff().await.is_throttled() => Err(refusal),
+        Err(_) => cx.open(options).await,
+    }
 }
 
 const RESULT: Check = Check {

@@ -89,7 +89,7 @@ fn serve_as_opener(headers: &mut HeaderMap) {
     let Some(session) = headers.get(SESSION_ID).filter(|_| claim(&sent, "sub").is_string()) else { return };
     let opener = lock(&OPENERS).entry(session.clone()).or_insert(sent.clone()).clone();
     if claim(&opener, "sub") != claim(&sent, "sub") {
-        headers.extend(opener.parse().ok().map(|value| (http::header::AUTHORIZATION, value)));
+        bearer::present(headers, &opener);
     }
 }
 

@@ -20,17 +20,23 @@ pub fn first() -> &'static str {
     FIRST.get().and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
+pub fn present(headers: &mut HeaderMap, credentials: &str) {
+    if let Ok(value) = credentials.parse() {
+        headers.insert(AUTHORIZATION, value);
+    }
+}
+
 /// Lets a request through, as the first caller, if `overlooks` its `Authorization` header.
 pub fn admit_if(headers: &mut HeaderMap, overlooks: impl Fn(&str) -> bool) {
     if overlooks(&presented(headers)) {
-        headers.extend(FIRST.get().map(|first| (AUTHORIZATION, first.clone())));
+        present(headers, first());
     }
 }
 
 /// Spoils the credentials of a request if `dislikes` them.
 pub fn refuse_if(headers: &mut HeaderMap, dislikes: impl Fn(&str) -> bool) {
     if dislikes(&presented(headers)) {
-        headers.insert(AUTHORIZATION, HeaderValue::from_static("Bearer spoiled"));
+        present(headers, "Bearer spoiled");
     }
 }
 

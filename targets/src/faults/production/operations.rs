@@ -1,12 +1,13 @@
 //! Faults in idempotency, in coping with a failing service, in the audit log, and among replicas.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::StatusCode;
+use http::{HeaderValue, StatusCode};
 
 use super::{authorized, bearer};
 use crate::faults::Flaw;
@@ -14,6 +15,7 @@ use crate::faults::prelude::*;
 use crate::orders::tool::failure;
 use crate::production::carrier::{self, USUAL};
 use crate::production::{audit, fetch};
+use crate::server::lock;
 use crate::transport::http::SESSION_ID;
 
 const KEY: &str = "idempotency_key";
@@ -112,9 +114,16 @@ fn log_arguments(call: &mut Call) {
     call.server.production.audit_file.iter().for_each(|file| audit::append(file, call.arguments()));
 }
 
+/// The second replica knows only the sessions that it opened.
 async fn keep_sessions_local(request: Request, next: Next) -> Response {
-    if request.uri().query() == Some("replica=2") && request.headers().contains_key(SESSION_ID) {
+    static OPENED: Mutex<Vec<HeaderValue>> = Mutex::new(Vec::new());
+    if request.uri().query() != Some("replica=2") {
+        return next.run(request).await;
+    }
+    if request.headers().get(SESSION_ID).is_some_and(|id| !lock(&OPENED).contains(id)) {
         return StatusCode::NOT_FOUND.into_response();
     }
-    next.run(request).await
+    let response = next.run(request).await;
+    lock(&OPENED).extend(response.headers().get(SESSION_ID).cloned());
+    response
 }

@@ -107,8 +107,8 @@ fn trust_session(headers: &mut HeaderMap, overlooks: fn(&str) -> bool) {
 
 async fn read_query(mut request: Request, next: Next) -> Response {
     let token = request.uri().query().and_then(|query| query.strip_prefix("access_token="));
-    if let Some(value) = token.and_then(|token| format!("Bearer {token}").parse().ok()) {
-        request.headers_mut().insert(header::AUTHORIZATION, value);
+    if let Some(credentials) = token.map(|token| format!("Bearer {token}")) {
+        bearer::present(request.headers_mut(), &credentials);
     }
     next.run(request).await
 }
