@@ -18,6 +18,7 @@ pub mod session;
 pub mod surface;
 pub mod target;
 pub mod text;
+pub mod tracing;
 pub mod transcript;
 pub mod wire;
 

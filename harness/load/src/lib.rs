@@ -1,7 +1,7 @@
 //! The load generator of mcpgrill.
 //!
 //! An [`Engine`] runs sessions at whatever [`Level`] it is steered to, and hands over [`Counts`] when asked.
-//! [`run`] steers one through a target's workload, and [`merge`] joins the reports of several.
+//! [`run`] steers one through a target's workload, [`work`] as a Locust master says, and [`merge`] joins the reports of several.
 
 mod calls;
 mod checks;
@@ -11,6 +11,7 @@ mod failure;
 mod figures;
 mod link;
 mod wire;
+mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -22,6 +23,7 @@ pub use drive::{Goal, Progress, run};
 pub use engine::{Engine, Level, Options};
 pub use failure::{Failure, Kind};
 pub use figures::{Counts, Measurement, Micros, OperationCounts, Outcome, merge};
+pub use worker::{Host, MasterAddress, Merged, work};
 
 /// Why a run did not start.
 #[derive(Debug, thiserror::Error)]

@@ -6,6 +6,7 @@ mod fuzz;
 mod load;
 pub(crate) mod page;
 mod style;
+mod traces;
 
 use std::collections::BTreeMap;
 
@@ -32,6 +33,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
         failures::section(report, verbose),
         if verbose { listing(report, Status::Pass, "Passed") } else { String::new() },
         if verbose { listing(report, Status::NotApplicable, "Not applicable") } else { String::new() },
+        traces::section(report),
         untested(report, verbose),
         checklist::section(report),
         closing(&Conclusion::of(report), &format!(" in {:.1} s", report.run.seconds)),
@@ -41,7 +43,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
 
 /// The figures of a `fuzz` or `load` run, for the other formats to embed.
 pub(crate) fn plain_figures(report: &Report) -> String {
-    plain(&(fuzz::section(report) + &load::section(report)))
+    plain(&(fuzz::section(report) + &load::section(report) + &traces::section(report)))
 }
 
 pub(crate) fn plain_checklist(report: &Report) -> String {

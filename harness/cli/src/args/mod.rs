@@ -5,9 +5,11 @@ mod output;
 mod selection;
 mod settings;
 mod target;
+mod tracing;
 
 pub use formats::FormatArgs;
 pub use output::OutputArgs;
 pub use selection::SelectionArgs;
 pub use settings::SettingArgs;
 pub use target::{DEFAULT_FILE, TargetArgs};
+pub use tracing::TraceArgs;

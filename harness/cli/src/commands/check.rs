@@ -4,7 +4,7 @@ use mcpgrill_core::target::Target;
 use mcpgrill_reports::Document;
 use mcpgrill_suites::production::{NAMES_DISTINCT, add_name_collisions};
 
-use crate::args::{OutputArgs, SelectionArgs, TargetArgs};
+use crate::args::{OutputArgs, SelectionArgs, TargetArgs, TraceArgs};
 use crate::exit::Outcome;
 use crate::runtime;
 
@@ -15,12 +15,15 @@ pub struct Args {
     #[command(flatten)]
     target: TargetArgs,
     #[command(flatten)]
+    tracing: TraceArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let targets = self.target.resolve_all()?;
+        let mut targets = self.target.resolve_all()?;
+        targets.iter_mut().try_for_each(|target| self.tracing.lay_over(target, TraceArgs::EVERY_CALL))?;
         self.output.prepare()?;
         let document = runtime::run(async |interrupt| match <[Target; 1]>::try_from(targets) {
             Ok([target]) => self.selection.check(target, &interrupt).await.map(Document::from),

@@ -11,7 +11,7 @@ use mcpgrill_load::{Goal, Options, Progress};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use crate::args::{OutputArgs, TargetArgs};
+use crate::args::{OutputArgs, TargetArgs, TraceArgs};
 use crate::exit::{Error, Outcome};
 use crate::runtime;
 
@@ -23,6 +23,8 @@ pub struct Args {
     pace: PaceArgs,
     #[command(flatten)]
     target: TargetArgs,
+    #[command(flatten)]
+    tracing: TraceArgs,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -88,6 +90,7 @@ impl Args {
         let mut target = self.target.resolve()?;
         self.calls.lay_over(&mut target.load);
         self.pace.lay_over(&mut target.load);
+        self.tracing.lay_over(&mut target, TraceArgs::UNDER_LOAD)?;
         self.output.prepare()?;
         let goal = if self.pace.find_capacity { Goal::FindCapacity } else { Goal::Measure };
         runtime::run(async |interrupt| {

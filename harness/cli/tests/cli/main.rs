@@ -7,3 +7,4 @@ mod load;
 mod production;
 mod reports;
 mod support;
+mod tracing;

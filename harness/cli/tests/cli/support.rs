@@ -105,7 +105,12 @@ pub struct Running {
 impl Running {
     /// `flags` are further words for `mcpgrill serve`.
     pub fn start(flags: &[&str]) -> Self {
+        Self::start_with(flags, &[])
+    }
+
+    pub fn start_with(flags: &[&str], env: &[(&str, &str)]) -> Self {
         let mut serve = Command::new(MCPGRILL);
+        serve.envs(env.iter().copied());
         let mut child = serve.args(["serve", "--port", "0"]).args(flags).stderr(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();

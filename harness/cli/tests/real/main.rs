@@ -1,13 +1,16 @@
 //! Tests against real servers and clients. They show as ignored until `targets/real/install` has run.
 
+mod background;
 mod clients;
 mod load;
+mod locust;
 mod production;
 mod rmcp_server;
 mod servers;
 #[expect(dead_code, reason = "the command-line tests use the rest")]
 #[path = "../cli/support.rs"]
 mod support;
+mod tracing;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -19,7 +22,8 @@ fn main() -> ExitCode {
         return rmcp_server::serve();
     }
     let is_installed = real(".envs/installed.json").exists();
-    let trials = [servers::trials(), clients::trials(), production::trials(), load::trials()].into_iter().flatten();
+    let groups = [servers::trials, clients::trials, production::trials, load::trials, locust::trials, tracing::trials];
+    let trials = groups.into_iter().flat_map(|group| group());
     let trials = trials.map(|trial| trial.with_ignored_flag(!is_installed));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

@@ -36,6 +36,9 @@ pub struct LoadReport {
     /// Present for a capacity search. The other figures are then those of its best step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capacity: Option<Capacity>,
+    /// Present for a run under a Locust master.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<Worker>,
     /// What a reader needs to know to trust the figures.
     pub notes: Vec<String>,
     /// One entry for each measured second. The last also holds the calls that were in flight at the end.
@@ -97,11 +100,20 @@ pub struct Handshakes {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pacing {
-    /// The highest rate asked for.
+    /// The highest rate asked for, or under a Locust master the mean.
     pub rate: f64,
     /// From when a call was due until it was sent. Latency includes it.
     pub send_lag_ms: Latency,
     pub send_lag_histogram: StoredHistogram,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Worker {
+    pub name: String,
+    pub calls: u64,
+    /// It left before the end. Its calls until then are counted.
+    pub lost: bool,
 }
 
 /// What mcpgrill itself used.

@@ -3,6 +3,7 @@
 pub mod fuzz;
 pub mod load;
 mod result;
+pub mod traces;
 
 use std::collections::BTreeMap;
 
@@ -74,6 +75,9 @@ pub struct Run {
     pub version: String,
     pub started: String,
     pub seconds: f64,
+    /// Present with `--otlp`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traces: Option<traces::Traces>,
     /// Further figures by name, such as how often the server was launched.
     #[serde(flatten)]
     pub figures: BTreeMap<String, Value>,
@@ -114,6 +118,7 @@ impl Report {
         self.obstacles.iter_mut().chain(quotes).for_each(|text| *text = scrubber.text(text));
         let elapsed = self.run.started.parse().map(|started| jiff::Timestamp::now().duration_since(started));
         self.run.seconds = elapsed.map_or(0.0, |elapsed| elapsed.as_millis() as f64 / 1000.0);
+        self.run.traces = target.tracing.as_ref().map(|tracing| tracing.conclude(self, scrubber));
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {

@@ -201,6 +201,11 @@ impl Call {
         Pending { session: self.session, exchange, transfer, answer_owed: self.answer_owed, patience }
     }
 
+    /// Whether it goes out as its JSON says, and as a client should send it.
+    pub(super) fn is_sound(&self) -> bool {
+        !self.broken && self.bytes.is_none() && self.cuts.is_empty()
+    }
+
     fn payload(&self) -> Bytes {
         self.bytes.clone().unwrap_or_else(|| self.json.to_string().into())
     }
@@ -239,7 +244,9 @@ impl Call {
     async fn run(mut self) -> Reply {
         let (mut waits, mut rounds) = (backoff::Waits::default(), 0);
         loop {
-            let reply = self.clone().send().reply().await;
+            let (call, span) = self.clone().traced();
+            let reply = call.send().reply().await;
+            span.into_iter().for_each(|span| span.end(reply.error_type()));
             if self.backs_off
                 && let Some(pause) = waits.after(&reply)
             {

@@ -10,6 +10,7 @@ pub mod meta;
 mod opening;
 mod pending;
 mod reply;
+mod traced;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

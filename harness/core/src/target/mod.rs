@@ -13,6 +13,7 @@ pub mod workload;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::Deserialize;
@@ -24,6 +25,7 @@ pub use secrets::{names_a_credential, names_a_secret};
 pub use tools::{Globs, ToolRules};
 
 use crate::scrub::Scrubber;
+use crate::tracing::Tracing;
 use crate::{BadInput, Revision};
 
 pub(crate) const PORT: &str = "{port}";
@@ -58,6 +60,8 @@ pub struct Target {
     pub invocation: Vec<String>,
     #[serde(skip)]
     pub scrubber: Scrubber,
+    #[serde(skip)]
+    pub tracing: Option<Arc<Tracing>>,
 }
 
 impl Target {

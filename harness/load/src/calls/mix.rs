@@ -4,8 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use mcpgrill_core::schema::Schema;
+use mcpgrill_core::scrub::Scrubber;
 use mcpgrill_core::surface::Surface;
-use mcpgrill_core::{Revision, marker, schema};
+use mcpgrill_core::tracing::{Span, TRACEPARENT, Traced, Tracing};
+use mcpgrill_core::{Revision, Transport, marker, schema};
+use serde_json::Value;
 
 use super::choice::Chosen;
 use super::markers::Markers;
@@ -36,6 +39,13 @@ struct Operation {
     has_echoed_marker: AtomicBool,
 }
 
+/// What a traced call needs.
+pub(crate) struct Tracer {
+    pub tracing: Arc<Tracing>,
+    pub scrubber: Scrubber,
+    pub transport: Transport,
+}
+
 /// One call. Its id is the only one of its kind in the run, and also tells its operation.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Ticket {
@@ -49,7 +59,7 @@ impl Mix {
         let mut weight_so_far = 0;
         let operation = |chosen: Chosen| {
             weight_so_far += chosen.weight;
-            let render = |params: &serde_json::Value| Template::new(chosen.method, params.clone(), revision, &surface);
+            let render = |params: &Value| Template::new(chosen.method, params.clone(), revision, &surface);
             let templates: Vec<_> = chosen.params.iter().map(render).collect();
             let output_schema = chosen.output_schema.as_ref().filter(|_| revision >= Revision::V2025_06_18);
             Operation {
@@ -84,15 +94,35 @@ impl Mix {
         Ticket { id: serial * self.operations.len() as u64 + operation as u64, operation, variant }
     }
 
-    /// Writes the request of `ticket`. Every call's headers and params come from here.
+    /// Writes the request of `ticket`.
     pub fn write(&self, ticket: Ticket, draft: &mut Draft) {
         let (operation, marker) = (&self.operations[ticket.operation], self.markers.of(ticket.id));
         if !operation.hides_marker {
             return operation.templates[ticket.variant].fill(ticket.id, &marker, draft);
         }
-        let Chosen { method, params, .. } = &operation.chosen;
-        let params = marker::fill(&params[ticket.variant], marker::PLACEHOLDER, &String::from_utf8_lossy(&marker));
-        Template::new(method, params, self.revision, &self.surface).fill(ticket.id, &marker, draft);
+        self.render(ticket, self.params(ticket), draft);
+    }
+
+    /// Writes the request of `ticket` with a trace context, and starts its span.
+    pub fn write_traced(&self, ticket: Ticket, tracer: &Tracer, draft: &mut Draft) -> Span {
+        let (method, mut params) = (self.operations[ticket.operation].chosen.method, self.params(ticket));
+        let (revision, transport) = (self.revision, tracer.transport);
+        let call = Traced { method, params: &params, id: &ticket.id.into(), revision, transport, check: None };
+        let span = tracer.tracing.begin(call, &tracer.scrubber);
+        params["_meta"][TRACEPARENT] = span.traceparent().into();
+        self.render(ticket, params, draft);
+        draft.headers.extend(format!("{TRACEPARENT}: {}\r\n", span.traceparent()).bytes());
+        span
+    }
+
+    fn params(&self, ticket: Ticket) -> Value {
+        let params = &self.operations[ticket.operation].chosen.params[ticket.variant];
+        marker::fill(params, marker::PLACEHOLDER, &String::from_utf8_lossy(&self.markers.of(ticket.id)))
+    }
+
+    fn render(&self, ticket: Ticket, params: Value, draft: &mut Draft) {
+        let method = self.operations[ticket.operation].chosen.method;
+        Template::new(method, params, self.revision, &self.surface).fill(ticket.id, &self.markers.of(ticket.id), draft);
     }
 
     /// Judges the JSON text of the result that answers `ticket`.
@@ -129,7 +159,7 @@ impl Mix {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

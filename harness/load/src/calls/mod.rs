@@ -11,7 +11,7 @@ mod template;
 pub use choice::Generate;
 pub(crate) use choice::{Choice, choose};
 pub use message::Message;
-pub(crate) use mix::Mix;
+pub(crate) use mix::{Mix, Tracer};
 pub(crate) use pending::{Frames, Pending};
 pub use results::judge_tool_result;
 pub(crate) use template::{Draft, Template};

@@ -49,6 +49,11 @@ impl Engine {
         report
     }
 
+    /// The figures of a run that goes on, with no verdicts.
+    pub(crate) fn so_far(&self, measured: Measurement) -> Report {
+        Report { load: Some(self.figures(measured)), ..self.report.clone() }
+    }
+
     fn figures(&self, mut measured: Measurement) -> LoadReport {
         measured.counts.handshakes.clone_from(&self.whole_run.handshakes);
         measured.counts.examples.clone_from(&self.whole_run.examples);

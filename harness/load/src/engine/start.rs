@@ -20,7 +20,7 @@ use super::samples::Audit;
 use super::usage::{Gauge, allow_connections};
 use super::user::{Census, Shared, greet};
 use super::{Engine, Level, Samples};
-use crate::calls::{Choice, Mix, choose};
+use crate::calls::{Choice, Mix, Tracer, choose};
 use crate::link::{Link, Origin, Pipes, Route};
 use crate::wire::{Budget, Dialer};
 use crate::{Counts, Error, Generate};
@@ -92,6 +92,11 @@ impl Engine {
             timeout: target.limits.timeout.min(LONGEST_TIMEOUT),
             workload: target.load.clone(),
             mix: Mix::new(choice.operations, revision, Arc::clone(&blank.surface)),
+            tracer: target.tracing.clone().map(|tracing| Tracer {
+                tracing,
+                scrubber: target.scrubber.clone(),
+                transport: server.transport(),
+            }),
             route,
             samples,
             level: watch::Sender::new(Level::paused(0)),

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout, timeout_at};
 
 use super::lane::Lane;
 use super::{Level, Samples};
-use crate::calls::{Draft, Mix, Pending};
+use crate::calls::{Draft, Mix, Pending, Tracer};
 use crate::link::{Link, Route};
 use crate::{Failure, Kind, Outcome, lock};
 
@@ -25,6 +25,7 @@ pub(super) struct Shared {
     pub timeout: Duration,
     pub workload: Workload,
     pub mix: Mix,
+    pub tracer: Option<Tracer>,
     pub route: Route,
     pub samples: Arc<Samples>,
     pub level: watch::Sender<Level>,
@@ -144,7 +145,12 @@ impl User {
         self.lane.calls_in_flight.fetch_add(1, Relaxed);
         let ticket = mix.next();
         let is_sampled = samples.wants_call(ticket.operation);
-        mix.write(ticket, &mut self.draft);
+        let tracer = self.shared.tracer.as_ref().filter(|tracer| tracer.tracing.wants_call());
+        // Boxed, so that a span is no part of every session's size.
+        let span = tracer.map(|tracer| Box::new(mix.write_traced(ticket, tracer, &mut self.draft)));
+        if span.is_none() {
+            mix.write(ticket, &mut self.draft);
+        }
         let mut judge = |result: &str| mix.judge(ticket, result);
         let mut pending = Pending::new(ticket.id, is_sampled, &mut judge);
 
@@ -160,6 +166,7 @@ impl User {
             samples.add(link.retell(&self.draft, pending.frames), invalid.cloned());
         }
         let (failure, started_at) = (answer.as_ref().err().map(|failure| failure.kind), due.unwrap_or(sent_at));
+        span.into_iter().for_each(|span| span.end(failure.map(|kind| kind.to_string())));
         let outcome = Outcome {
             operation: ticket.operation,
             latency: ended_at - started_at,

@@ -33,6 +33,9 @@ pub fn merge(parts: &[(String, Report)], thresholds: &[Threshold]) -> Result<Rep
     };
     merged.run.started = reports().map(|part| part.run.started.clone()).min().unwrap_or_default();
     merged.run.seconds = reports().map(|part| part.run.seconds).fold(0.0, f64::max);
+    for traces in reports().skip(1).filter_map(|part| part.run.traces.as_ref()) {
+        merged.run.traces.get_or_insert_default().merge(traces);
+    }
     Ok(merged)
 }
 
@@ -59,6 +62,7 @@ fn join(counts: &Counts, names: &[String], loads: &[&LoadReport]) -> LoadReport 
         joined.sessions = joined.sessions.saturating_add(load.sessions);
         joined.unmeasured_calls = joined.unmeasured_calls.saturating_add(load.unmeasured_calls);
         joined.generator.threads = joined.generator.threads.saturating_add(load.generator.threads);
+        joined.workers.extend_from_slice(&load.workers);
         joined.generator.cpu_seconds += load.generator.cpu_seconds;
         joined.generator.saturated |= load.generator.saturated;
         joined.series.resize(joined.series.len().max(load.series.len()), Second::default());

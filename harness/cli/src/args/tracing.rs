@@ -1,0 +1,32 @@
+//! The arguments that turn tracing on.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcpgrill_core::BadInput;
+use mcpgrill_core::target::Target;
+use mcpgrill_core::tracing::Tracing;
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Tracing")]
+pub struct TraceArgs {
+    /// Export a span for each sampled call to this OTLP/HTTP collector, such as http://127.0.0.1:4318
+    #[arg(long, value_name = "URL")]
+    otlp: Option<String>,
+    /// Trace at most so many calls a second [default: all in check, 100 under load]
+    #[arg(long, value_name = "N", requires = "otlp")]
+    otlp_rate: Option<NonZeroU32>,
+}
+
+impl TraceArgs {
+    pub const EVERY_CALL: Duration = Duration::ZERO;
+    pub const UNDER_LOAD: Duration = Duration::from_millis(10);
+
+    /// `usual` is the least time between traced calls, unless a rate is given.
+    pub fn lay_over(&self, target: &mut Target, usual: Duration) -> Result<(), BadInput> {
+        let spacing = self.otlp_rate.map_or(usual, |rate| Duration::from_secs(1) / rate.get());
+        target.tracing = self.otlp.as_deref().map(|url| Tracing::start(url, spacing)).transpose()?.map(Arc::new);
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! `--otlp` against a stand-in collector. The tests against real servers read the spans themselves.
+
+use wiremock::matchers::path;
+use wiremock::{Mock, MockServer, ResponseTemplate};
+
+use crate::support::{Ran, run};
+
+fn traced(collector_status: u16, command: &str, serve: &str) -> Ran {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let collector = runtime.block_on(MockServer::builder().start());
+    let answer = ResponseTemplate::new(collector_status);
+    runtime.block_on(Mock::given(path("/v1/traces")).respond_with(answer).mount(&collector));
+    run(&format!("{command} --otlp {} --revision 2025-11-25 -- MCPGRILL serve {serve}", collector.uri()))
+}
+
+#[test]
+fn a_failed_check_is_listed_with_the_trace_of_its_call() {
+    let fault = "--fault resources/not-found-error";
+    let report = traced(200, "check --only 'resources/*' --json -", fault).json();
+    let traces = &report["run"]["traces"];
+    assert_eq!(traces["failed"].as_array().unwrap().len(), 1, "{traces}");
+    assert_eq!(traces["failed"][0]["failure"], "resources/not-found-error");
+    let failure = report["results"].as_array().unwrap().iter().find(|result| result["status"] == "fail").unwrap();
+    assert!(failure["conversation"].to_string().contains(traces["failed"][0]["id"].as_str().unwrap()));
+}
+
+#[test]
+fn failed_calls_under_load_are_listed() {
+    let load = r#"load --tool get_order --arguments '{"id": "ORD-99999999"}' --duration 200ms --json -"#;
+    let report = traced(200, load, "").exits(1).json();
+    assert_eq!(report["run"]["traces"]["failed"][0]["failure"], "is-error");
+}
+
+#[test]
+fn a_collector_that_refuses_is_told_of_and_fails_nothing() {
+    traced(400, "check --only 'ping/*'", "").exits(0).says("Traces: 0 of").says("the export failed");
+}
+
+#[test]
+fn a_collector_must_be_a_url() {
+    run("check --demo --otlp localhost:4318").exits(2).says("--otlp: the URL `localhost:4318` must start with http");
+}
