@@ -8,6 +8,8 @@ mod content;
 mod features;
 mod protocol;
 mod shape;
+#[cfg(test)]
+mod shared_data;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
