@@ -233,6 +233,16 @@ fn completable(cx: &Cx) -> impl Iterator<Item = Value> {
     of_prompts.take(MOST_COMPLETED * 2 / 3).chain(of_templates).take(MOST_COMPLETED)
 }
 
+/// The server's first suggestion for an argument of the prompt with this name, or of the template with this URI.
+pub(crate) async fn suggestion(cx: &Cx, owner: &str, argument: &str) -> Option<String> {
+    offered(cx).await.ok()?;
+    let is_it = |params: &Value| {
+        (params["ref"]["name"] == owner || params["ref"]["uri"] == owner) && params["argument"]["name"] == argument
+    };
+    let position = completable(cx).position(|params| is_it(&params))?;
+    completed(cx).await.ok()?.get(position)?.result()["completion"]["values"][0].as_str().map(str::to_owned)
+}
+
 fn plain_params(cx: &Cx) -> Value {
     completable(cx).next().unwrap_or_else(|| of_prompt(ABSENT, ABSENT))
 }

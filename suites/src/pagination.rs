@@ -16,7 +16,7 @@ const CURSOR_CONTINUES: Check = Check {
     title: "Following `nextCursor` leads to the end of a list",
     clauses: &[should(V2024_11_05, "server/utilities/pagination#request-format")],
     sends: "Each declared list method, again and again with the cursor that it last returned.",
-    passes: "A page without `nextCursor` comes. Pages may be empty and of any size.",
+    passes: "A page without `nextCursor` comes. Pages may be empty and of any size. A list too long to read is only noted.",
     fix: "Start from the cursor that the request gives, and leave `nextCursor` out of the last page: \"\" is a cursor.",
     run: run!(cursor_continues),
     ..CHECK
@@ -33,8 +33,12 @@ fn reaches_its_end(pages: &Pages) -> Verdict {
     let Some(last) = pages.replies.last() else { return Ok(()) };
     if pages.loops {
         Err(last.fail_finding("a last page, without `nextCursor`", "pages keep coming, with nothing new in them"))
-    } else if pages.unfinished {
+    } else if pages.unfinished && pages.listing == Listing::RESOURCES {
         Err(Stop::untested("the list is longer than mcpgrill reads, and may have no end"))
+    } else if pages.unfinished {
+        // It may end yet, but later than a client that offers the whole list would wait.
+        let failure = Stop::fail("a last page, without `nextCursor`", "none within mcpgrill's limits on size and time");
+        Err(failure.showing(&pages.replies[0])).only_notes()
     } else {
         last.expect(last.is_result(), "the next page")
     }

@@ -2,6 +2,7 @@
 
 use serde_json::Map;
 
+use crate::completion::suggestion;
 use crate::content::*;
 use crate::lists::{self, admitted, changes, expect_internal_error};
 use crate::message_schemas::GET_PROMPT_RESULT;
@@ -92,7 +93,7 @@ const GET_SHAPE: Check = Check {
     title: "A prompt's messages each have a role and one content block",
     clauses: &[must(V2024_11_05, "server/prompts#promptmessage")],
     needs: &[DECLARED],
-    sends: "prompts/get for up to 12 listed prompts, with a made-up value for each required argument.",
+    sends: "prompts/get for up to 12 listed prompts, with a suggested or made-up value for each required argument.",
     passes: "Each result is a valid GetPromptResult: the role is user or assistant, and the revision has the block's type.",
     fix: "Send what a system message would say as the user, and make `content` one block, not a string or an array.",
     unseen: NO_PROMPT,
@@ -105,7 +106,12 @@ async fn get_some(cx: &Cx) -> Verdict {
     let mut prompts: Vec<_> = cx.surface().prompts.iter().filter(|prompt| prompt["name"].is_string()).collect();
     prompts.sort_by_key(|prompt| required_arguments(prompt).count());
     for prompt in prompts.into_iter().take(MOST_GOT) {
-        let arguments: Map<_, _> = required_arguments(prompt).map(|name| (name.to_owned(), json!(ABSENT))).collect();
+        let mut arguments = Map::new();
+        for name in required_arguments(prompt) {
+            let made_up = if name.to_lowercase().ends_with("id") { "1" } else { ABSENT };
+            let suggested = suggestion(cx, prompt["name"].as_str().unwrap_or_default(), name).await;
+            arguments.insert(name.to_owned(), json!(suggested.as_deref().unwrap_or(made_up)));
+        }
         if get(cx, &prompt["name"], arguments).await.is_silent() {
             break;
         }

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use super::{DECLARED, read};
+use crate::completion::suggestion;
 use crate::content::*;
 use crate::lists::changes::UPDATED;
 use crate::message_schemas::READ_RESOURCE_RESULT;
 use crate::prelude::*;
 
-const MOST_READ: usize = 12;
+const MOST_READ: usize = 8;
+const MOST_EXPANDED: usize = 4;
 /// A resource that says it is larger is not read.
 const LARGEST: u64 = 1 << 20;
 const NO_READ: &str = "no listed resource could be read";
@@ -18,7 +20,7 @@ pub(super) const SHAPE: Check = Check {
     title: "What a read returns has a `uri`, and `text` or a `blob`",
     clauses: &[must(V2024_11_05, "server/resources#resource-contents")],
     needs: &[DECLARED],
-    sends: "resources/read for up to 12 listed resources, of as many MIME types as there are.",
+    sends: "resources/read for up to 8 listed resources of different MIME types, and for up to 4 simple templates.",
     passes: "Each result is a valid ReadResourceResult. It may hold several items, under other URIs.",
     fix: "Return `contents` as an array, and serialize JSON into `text`.",
     unseen: NO_READ,
@@ -28,18 +30,47 @@ pub(super) const SHAPE: Check = Check {
 };
 
 async fn read_some(cx: &Cx) -> Verdict {
-    let small =
-        cx.surface().resources.iter().filter(|resource| resource["size"].as_u64().is_none_or(|size| size <= LARGEST));
-    let mut types = HashSet::new();
-    let (firsts, others): (Vec<_>, Vec<_>) = small.partition(|resource| types.insert(&resource["mimeType"]));
-    for uri in firsts.iter().chain(&others).filter_map(|resource| resource["uri"].as_str()).take(MOST_READ) {
-        let reply = read(cx, uri).await;
+    for uri in varied_uris(cx).into_iter().chain(expanded_templates(cx).await) {
+        let reply = read(cx, &uri).await;
         let is_large = reply.message.as_ref().is_some_and(|message| message.frame.bytes.len() as u64 > LARGEST);
         if reply.is_silent() || is_large {
             break;
         }
     }
     Err(Stop::untested(NO_READ))
+}
+
+/// Some listed URIs, with one of each MIME type first.
+fn varied_uris(cx: &Cx) -> Vec<String> {
+    let is_small = |resource: &&Value| resource["size"].as_u64().is_none_or(|size| size <= LARGEST);
+    let mut types = HashSet::new();
+    let (firsts, others): (Vec<_>, Vec<_>) =
+        cx.surface().resources.iter().filter(is_small).partition(|resource| types.insert(&resource["mimeType"]));
+    firsts
+        .iter()
+        .chain(&others)
+        .filter_map(|resource| resource["uri"].as_str())
+        .take(MOST_READ)
+        .map(str::to_owned)
+        .collect()
+}
+
+/// A URI for some of the templates that end in their one variable. One for the web is left alone.
+async fn expanded_templates(cx: &Cx) -> Vec<String> {
+    let templates = cx.surface().resource_templates.iter().filter_map(|template| template["uriTemplate"].as_str());
+    let mut uris = Vec::new();
+    for template in templates.filter(|template| !template.starts_with("http")).take(MOST_EXPANDED) {
+        let Some((start, name)) = template.strip_suffix('}').and_then(|rest| rest.split_once('{')) else { continue };
+        let by_id = name.to_lowercase().ends_with("id").then(|| "1".to_owned());
+        let value = suggestion(cx, template, name).await.or(by_id).filter(|_| name.chars().all(is_plain));
+        uris.extend(value.filter(|value| value.chars().all(is_plain)).map(|value| format!("{start}{value}")));
+    }
+    uris
+}
+
+/// Whether it stands for itself in a URI and in a template.
+fn is_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 fn shape(transcript: &Transcript, tally: &mut Tally) {
