@@ -38,6 +38,8 @@ use crate::{Revision, Transport};
 
 /// Each author's ids are its slot plus multiples of this, so they do not depend on what runs beside it.
 const AUTHOR_SLOTS: u64 = 1000;
+/// How long each step of ending a session may take.
+const CLOSING: Duration = Duration::from_secs(1);
 
 /// A handle on one client. Clones share the connection and its transcript.
 #[derive(Debug, Clone)]
@@ -258,7 +260,11 @@ impl Session {
     pub async fn close(&self) {
         let has_session = self.transport() == Transport::Http && self.session_id().is_some();
         if has_session && !self.read(|transcript| transcript.server_lost) {
-            self.http(Method::DELETE).within(Duration::from_secs(1)).await;
+            // A DELETE that overtakes a message which the server has only queued kills some servers.
+            if self.read(|transcript| transcript.exchanges.last().is_some_and(|sent| sent.status() == Some(202))) {
+                self.fence().without_backoff().within(CLOSING).await;
+            }
+            self.http(Method::DELETE).within(CLOSING).await;
             self.set_header(headers::SESSION_ID, None);
         }
         self.shared.log.hang_up();
