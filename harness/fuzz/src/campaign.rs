@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use mcpgrill_core::report::fuzz::{Coverage, FuzzReport, LeftAlone};
 use mcpgrill_core::report::{Kind, Report, Setting};
-use mcpgrill_core::target::Target;
+use mcpgrill_core::target::{Globs, Target};
 use mcpgrill_core::{CannotTest, Revision, Transport};
 use tokio_util::sync::CancellationToken;
 
@@ -28,6 +28,8 @@ const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub seed: u64,
+    /// The subjects to fuzz, or empty for all.
+    pub only: Globs,
     /// The most cases for each tool, prompt, resource template and list.
     pub cases: u64,
     /// How long the run may take once the server is up, shrinking included.
@@ -101,7 +103,7 @@ pub async fn fuzz(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress))
     if let Some(opened) = plan.interrupt.run_until_cancelled(Rig::open(&target, &target.revisions)).await {
         let (rig, opening) = opened?;
         let judge = Judge::new(&target, &rig.surface, &plan.watchers);
-        let Offer { sources, left_alone, .. } = Offer::of(&judge, plan.seed, plan.cases);
+        let Offer { sources, left_alone, .. } = Offer::of(&judge, plan);
         let setting = Setting { target: &target, revision: opening.revision, transport: opening.transport };
         let tools: Vec<_> = sources.iter().filter(|source| source.is_tool()).map(|tool| tool.name.as_str()).collect();
         progress(Progress::Planned { revision: setting.revision, tools: &tools, left_alone: &left_alone });
@@ -227,7 +229,9 @@ impl Campaign<'_> {
             .filter_map(|tool| Some((tool, tool.record.flood.as_ref()?)));
         let mut obstacles: Vec<_> =
             unread.take(1).map(|(tool, limit)| format!("no answer of {} could be read: {limit}", tool.name)).collect();
-        if !self.judge.surface.tools.is_empty() && tools().all(|tool| tool.record.cases == 0) {
+        if !self.plan.only.is_empty() {
+            obstacles.extend(self.sources.is_empty().then(|| "--only matches nothing that may be fuzzed".to_owned()));
+        } else if !self.judge.surface.tools.is_empty() && tools().all(|tool| tool.record.cases == 0) {
             obstacles.push(match self.judge.schemas.is_empty() {
                 true => "no tool was fuzzed, since none may be called; allow some with --allow-tool GLOB".to_owned(),
                 false => "no tool was fuzzed; the summary gives the reason for each".to_owned(),

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use mcpgrill_core::report::fuzz::LeftAlone;
-use mcpgrill_core::target::Target;
+use mcpgrill_core::target::{Globs, Target};
 use mcpgrill_core::text::{clip, printable};
 use mcpgrill_fuzz::{Plan, Progress, Saved, Watchers};
 
@@ -29,6 +29,9 @@ pub struct Args {
     /// How long the run may take, shrinking included [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     duration: Option<Duration>,
+    /// Fuzz only the matching subjects, as the summary names them
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
     /// Where findings are saved. Those already there are tried first
     #[arg(long, value_name = "FOLDER", default_value = ".mcpgrill/findings")]
     findings: PathBuf,
@@ -42,12 +45,13 @@ impl Args {
     pub fn run(self) -> Outcome {
         let target = Arc::new(self.target.resolve()?);
         self.output.prepare()?;
-        let saved = Saved::read_all(&self.findings)?;
+        let (saved, only) = (Saved::read_all(&self.findings)?, Globs::try_from(self.only.clone())?);
         runtime::run(async |interrupt| {
             let plan = Plan {
                 seed: self.seed.unwrap_or_else(new_seed),
                 cases: self.cases.unwrap_or(if self.duration.is_some() { u64::MAX } else { USUAL_CASES }),
                 duration: self.duration.unwrap_or(USUAL_DURATION),
+                only,
                 folder: self.findings,
                 saved,
                 watchers: watchers(),
@@ -56,7 +60,9 @@ impl Args {
             let display = Display::new(&target, plan.seed);
             let report = mcpgrill_fuzz::fuzz(Arc::clone(&target), &plan, &|step| display.show(step)).await;
             display.spinner.finish_and_clear();
-            self.output.deliver(report.map_err(|cause| Error::cannot_test(&target, &cause))?)
+            let mut report = report.map_err(|cause| Error::cannot_test(&target, &cause))?;
+            report.filters.extend(self.only.iter().map(|glob| format!("--only {glob}")));
+            self.output.deliver(report)
         })
     }
 }

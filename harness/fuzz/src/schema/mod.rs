@@ -9,6 +9,8 @@ mod node;
 mod numbers;
 mod pattern;
 mod strings;
+#[cfg(test)]
+mod tests;
 
 use std::time::{Duration, Instant};
 
@@ -154,15 +156,16 @@ impl<'a> Values<'a> {
     fn draw(&self, rng: &mut TestRng, attempt: usize) -> Result<Drawn, Stuck> {
         // Where daring values keep failing, plainer ones stand a better chance.
         let style = [self.style, Style::Plain, Style::Edges, Style::Least][if attempt < 8 { 0 } else { attempt % 4 }];
-        let nodes = &self.schema.nodes;
+        let (nodes, style) = (&self.schema.nodes, if self.breaks_one { self.style } else { style.min(self.style) });
         let mut break_at = None;
         if self.breaks_one {
-            let mut same_dice = rng.clone();
+            // A rehearsal with the same dice counts the values. The root gets more than its share, for `required`.
+            let (position, mut same_dice) = (if rng.percent(20) { 0 } else { rng.between(0, 1 << 20) }, rng.clone());
             let mut rehearsal = Drawing::new(nodes, &mut same_dice, style, self.hints);
             let _ = rehearsal.value(&[0], "");
-            break_at = Some(rehearsal.rng.between(0, rehearsal.values - 1));
+            break_at = Some(position % rehearsal.values);
         }
-        let mut drawing = Drawing::new(nodes, rng, style.min(self.style), self.hints);
+        let mut drawing = Drawing::new(nodes, rng, style, self.hints);
         (drawing.break_at, drawing.takes_any_kind) = (break_at, attempt >= TRIES * 3 / 4);
         let value = drawing.value(&[0], "")?;
         Ok(Drawn { value, ..drawing.notes })

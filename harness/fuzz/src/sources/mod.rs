@@ -20,7 +20,7 @@ use crate::seen::Seen;
 use crate::step::Step;
 
 /// In a hundred cases, how many break the schema and how many are plain.
-const INVALID_SHARE: usize = 20;
+const INVALID_SHARE: usize = 25;
 const PLAIN_SHARE: usize = 20;
 
 pub(crate) struct Source {

@@ -13,7 +13,7 @@ use super::{Arguments, Disorder, Input, Record, Source};
 use crate::judge::Judge;
 use crate::schema::Schema;
 use crate::step::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, Step};
-use crate::{dice, template};
+use crate::{Plan, dice, template};
 
 /// Without arguments, every case is the same but for the server's state.
 const CASES_WITHOUT_ARGUMENTS: u64 = 16;
@@ -25,8 +25,7 @@ const OUTWARD_SCHEMES: [&str; 5] = ["file:", "http:", "https:", "ftp:", "{"];
 
 pub(crate) struct Offer<'a> {
     judge: &'a Judge,
-    seed: u64,
-    cases: u64,
+    plan: &'a Plan,
     names: BTreeSet<String>,
     /// Those that only read come first, so that they meet the server's first state too.
     pub sources: Vec<Source>,
@@ -34,9 +33,8 @@ pub(crate) struct Offer<'a> {
 }
 
 impl<'a> Offer<'a> {
-    pub fn of(judge: &'a Judge, seed: u64, cases: u64) -> Self {
-        let mut offer =
-            Self { judge, seed, cases, names: BTreeSet::new(), sources: Vec::new(), left_alone: Vec::new() };
+    pub fn of(judge: &'a Judge, plan: &'a Plan) -> Self {
+        let mut offer = Self { judge, plan, names: BTreeSet::new(), sources: Vec::new(), left_alone: Vec::new() };
         let surface = &judge.surface;
         surface.tools.iter().for_each(|tool| offer.add_tool(tool));
         surface.prompts.iter().for_each(|prompt| offer.add_prompt(prompt));
@@ -101,7 +99,7 @@ impl<'a> Offer<'a> {
             target.probes.get("ok").filter(|probe| probe.tool.is_some() && probe.tool.as_deref() == blank.tool());
         let unmarked = |(name, value): (&String, _)| (name.clone(), marker::fill(value, marker::PLACEHOLDER, "aqv"));
         let examples = given.chain(probed.map(|probe| &probe.arguments)).map(|all| all.iter().map(unmarked).collect());
-        let quota = if schema.has_members() { self.cases } else { self.cases.min(CASES_WITHOUT_ARGUMENTS) };
+        let quota = self.plan.cases.min(if schema.has_members() { u64::MAX } else { CASES_WITHOUT_ARGUMENTS });
         let (name, examples) = (blank.subject(), examples.collect());
         self.push(name, Input::Arguments(Box::new(Arguments { blank, schema, examples, writes })), quota);
     }
@@ -112,21 +110,26 @@ impl<'a> Offer<'a> {
             return self.leave("disordered messages and huge values", reason.to_owned());
         }
         for disorder in Disorder::ALL {
-            let quota = self.cases.div_ceil(CASES_FOR_A_SEQUENCE);
+            let quota = self.plan.cases.div_ceil(CASES_FOR_A_SEQUENCE);
             self.push(disorder.name().to_owned(), Input::Disorder(disorder), quota);
         }
     }
 
     fn push(&mut self, name: String, input: Input, quota: u64) {
-        if self.names.insert(name.clone()) {
-            let runner = dice::runner(self.seed, &name);
+        if self.is_chosen(&name) && self.names.insert(name.clone()) {
+            let runner = dice::runner(self.plan.seed, &name);
             self.sources.push(Source { name, input, quota, runner, record: Record::default() });
         }
     }
 
+    fn is_chosen(&self, name: &str) -> bool {
+        self.plan.only.is_empty() || self.plan.only.matches(name)
+    }
+
     fn leave(&mut self, name: &str, reason: String) {
         let scrubber = &self.judge.target.scrubber;
-        self.left_alone.push(LeftAlone { name: scrubber.text(name), reason: scrubber.text(&reason) });
+        let left = LeftAlone { name: scrubber.text(name), reason: scrubber.text(&reason) };
+        self.left_alone.extend(self.is_chosen(name).then_some(left));
     }
 }
 
