@@ -129,10 +129,10 @@ impl Campaign<'_> {
         let started = Instant::now();
         let Self { rig, sources, findings, .. } = self;
         let memory = Memory::new(Ingredients::new(self.judge, self.setting.revision, sources));
-        let (judge, schedule, progress) = (self.judge, self.schedule, self.progress);
-        Search { rig, judge, sources, findings, schedule, progress, memory }.run().await?;
+        let (judge, setting, schedule, progress) = (self.judge, self.setting, self.schedule, self.progress);
+        Search { rig, judge, setting, sources, findings, schedule, progress, memory }.run().await?;
         self.searched = started.elapsed();
-        self.suspects = self.findings.take_suspects(&self.setting);
+        self.suspects = self.findings.take_suspects();
         while !self.suspects.is_empty() && Instant::now() < self.schedule.end {
             self.examine_next().await?;
         }
@@ -174,9 +174,10 @@ impl Campaign<'_> {
         let until = Instant::now() + left / self.suspects.len().div_ceil(2) as u32;
         if !self.findings.has(ailment) {
             let (setting, folder) = (&self.setting, &self.plan.folder);
-            match (Investigator { rig: &mut self.rig, judge: self.judge }).examine(suspect, until).await? {
+            let mut investigator = Investigator { rig: &mut self.rig, judge: self.judge };
+            match investigator.examine(suspect, until, &|ailment| self.findings.has(ailment)).await? {
                 Conclusion::Confirmed(sighting) => self.findings.keep(*sighting, suspect, None, setting, folder),
-                Conclusion::OnlySlow => {}
+                Conclusion::Dismissed => {}
                 // A process that ended is a fact, whatever made it end.
                 Conclusion::DidNotRecur if ailment.check.id == SURVIVES_INPUT.id => {
                     let caveat = Some("It happened once, and did not recur on a fresh server.");
@@ -191,7 +192,7 @@ impl Campaign<'_> {
 
     fn write_into(mut self, report: &mut Report, left_alone: Vec<LeftAlone>) {
         let (setting, target) = (&self.setting, self.setting.target);
-        self.suspects.extend(self.findings.take_suspects(setting));
+        self.suspects.extend(self.findings.take_suspects());
         for suspect in self.suspects.iter().rev() {
             if suspect.stands(target.limits.timeout) {
                 let caveat = Some("The run ended before it could be shrunk and confirmed.");
@@ -218,7 +219,7 @@ impl Campaign<'_> {
         report.run.figures.extend(figures.map(|(name, figure)| (name.to_owned(), figure)));
         (report.transport, report.revisions) = (setting.transport, vec![setting.revision]);
         report.surface = Some((*self.judge.surface).clone());
-        report.results = self.findings.into_results(&self.sources, setting);
+        report.results = self.findings.into_results(&self.sources, setting, self.plan.seed);
     }
 
     /// A run that reached no tool, or could read no answer of one, must not look like a pass.

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use mcpgrill_core::check::{Check, Stop, Tally, Verdict};
-use mcpgrill_core::report::{CheckResult, Level, Setting, Status};
+use mcpgrill_core::report::{CheckResult, Setting, Status};
 
 use crate::checks::{
     ANSWERS_IN_TIME, CHECKS, INVALID_INPUT_REFUSED, NO_INTERNAL_ERROR, NO_STACK_TRACE, SESSION_STAYS_USABLE,
     SURVIVES_INPUT, TOOL_SUCCEEDS,
 };
 use crate::investigation::{Sighting, Suspect};
-use crate::judge::Ailment;
+use crate::judge::{Ailment, Symptom};
 use crate::rig::may_keep_state;
 use crate::saved::Saved;
 use crate::sources::Source;
@@ -120,20 +120,19 @@ impl Findings {
         self.suspects.push(suspect);
     }
 
-    pub fn has_suspects(&self) -> bool {
-        !self.suspects.is_empty()
+    /// Advice is not worth the restarts that shrinking costs.
+    pub fn note_advice(&mut self, Symptom { ailment, failure, .. }: &Symptom) {
+        self.record(ailment.check, ailment.subject.as_deref(), Err(failure.clone()));
     }
 
-    /// The gravest comes last. Silences come after the other failures, since they take longest to confirm.
-    pub fn take_suspects(&mut self, setting: &Setting) -> Vec<Suspect> {
+    pub fn has_grave_suspects(&self) -> bool {
+        self.suspects.iter().any(Suspect::gates)
+    }
+
+    /// To be taken from the end: first those that fail the run, and of those the ones that are quick to confirm.
+    pub fn take_suspects(&mut self) -> Vec<Suspect> {
         let mut suspects = std::mem::take(&mut self.suspects);
-        suspects.sort_by_cached_key(|Suspect { symptom, .. }| {
-            let result = setting.result(symptom.ailment.check, None, &Err(symptom.failure.clone()));
-            (
-                result.is_none_or(|result| !Level::GATING_BY_DEFAULT.contains(&result.level)),
-                symptom.ailment.is_silence(),
-            )
-        });
+        suspects.sort_by_key(|suspect| (!suspect.gates(), suspect.symptom.ailment.is_silence()));
         suspects.reverse();
         suspects
     }
@@ -206,7 +205,7 @@ impl Findings {
     }
 
     /// Passive checks that saw nothing are left out.
-    pub fn into_results(mut self, sources: &[Source], setting: &Setting) -> Vec<CheckResult> {
+    pub fn into_results(mut self, sources: &[Source], setting: &Setting, seed: u64) -> Vec<CheckResult> {
         CHECKS.iter().for_each(|check| _ = self.tallies.entry(check.id).or_insert_with(|| (check, Tally::default())));
         sources.iter().for_each(|source| self.credit(source));
         let found: Vec<_> = self
@@ -223,6 +222,10 @@ impl Findings {
             found.iter().any(|it| it.id == result.id && (it.subject == result.subject || is_bare))
         };
         results.retain(|result| (result.is_tested() || is_own(result)) && !is_replaced(result));
+        let again = setting
+            .target
+            .repeat_command("fuzz", &["--seed", &seed.to_string(), "--revision", setting.revision.as_str()]);
+        results.iter_mut().filter_map(|result| result.repeat.as_mut()).for_each(|repeat| repeat.clone_from(&again));
         [results, found].concat()
     }
 

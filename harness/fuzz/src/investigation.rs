@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use mcpgrill_core::CannotTest;
 use mcpgrill_core::check::Evidence;
+use mcpgrill_core::report::Level;
 use proptest::strategy::ValueTree;
 use serde_json::Value;
 
@@ -30,6 +31,7 @@ const LARGE: usize = 1000;
 /// A failure as the search met it.
 pub(crate) struct Suspect {
     pub symptom: Symptom,
+    pub level: Level,
     pub evidence: Vec<(u64, Evidence)>,
     /// Scripts that may bring it back, shortest first.
     pub leads: Vec<Script>,
@@ -57,8 +59,8 @@ pub(crate) enum Trial {
 
 pub(crate) enum Conclusion {
     Confirmed(Box<Sighting>),
-    /// The answer does come in time.
-    OnlySlow,
+    /// The answer does come in time, or the failure is one that is known already.
+    Dismissed,
     DidNotRecur,
 }
 
@@ -69,15 +71,23 @@ pub(crate) struct Investigator<'a> {
 
 impl Investigator<'_> {
     /// Shrinks until `until`. The confirmation may take one time-out more.
-    pub async fn examine(&mut self, suspect: &Suspect, until: Instant) -> Result<Conclusion, CannotTest> {
+    pub async fn examine(
+        &mut self,
+        suspect: &Suspect,
+        until: Instant,
+        is_known: &dyn Fn(&Ailment) -> bool,
+    ) -> Result<Conclusion, CannotTest> {
         let (ailment, timeout) = (&suspect.symptom.ailment, self.judge.target.limits.timeout);
         let brief = (10 * suspect.slowest).max(BRIEF_PATIENCE).min(timeout);
         let patience = if ailment.is_silence() { brief } else { timeout };
         let Some(first) = self.first_sighting(suspect, patience, until).await? else {
             let was_hasty = ailment.is_silence() && suspect.patience < timeout;
-            return Ok(if was_hasty { Conclusion::OnlySlow } else { Conclusion::DidNotRecur });
+            return Ok(if was_hasty { Conclusion::Dismissed } else { Conclusion::DidNotRecur });
         };
         let ailment = first.symptom.ailment.clone();
+        if is_known(&ailment) {
+            return Ok(Conclusion::Dismissed);
+        }
         let patience = if ailment.is_silence() { brief } else { suspect.patience };
         let (smallest, is_minimal) = self.shrink(first.clone(), patience, until).await?;
         if ailment.is_silence() {
@@ -154,7 +164,7 @@ impl Investigator<'_> {
                 return Ok(Conclusion::Confirmed(Box::new(sighting)));
             }
         }
-        Ok(Conclusion::OnlySlow)
+        Ok(Conclusion::Dismissed)
     }
 
     async fn sighting(
@@ -217,6 +227,10 @@ impl Investigator<'_> {
 }
 
 impl Suspect {
+    pub fn gates(&self) -> bool {
+        Level::GATING_BY_DEFAULT.contains(&self.level)
+    }
+
     /// What the search saw, for when it could not be repeated.
     pub fn as_seen(&self) -> Sighting {
         let script =

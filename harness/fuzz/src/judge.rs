@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use mcpgrill_core::check::{Check, Monitors, Stop, Tally};
-use mcpgrill_core::report::Level;
+use mcpgrill_core::report::{Level, Setting};
 use mcpgrill_core::session::Reply;
 use mcpgrill_core::surface::Surface;
 use mcpgrill_core::target::Target;
@@ -85,6 +85,13 @@ pub(crate) struct Symptom {
 }
 
 impl Symptom {
+    /// The level at which it fails in `setting`.
+    pub fn level(&self, setting: &Setting) -> Level {
+        let rule = self.ailment.check.rule(setting.revision, setting.transport);
+        let lowered_to = if let Stop::Fail(failure) = &self.failure { failure.lowered_to } else { None };
+        rule.map_or(Level::Advice, |rule| rule.level).max(lowered_to.unwrap_or(Level::Must))
+    }
+
     pub fn new(check: &'static Check, step: &Rc<Step>, failure: Stop) -> Self {
         let ailment = Ailment { check, subject: Some(step.subject()), cause: String::new() };
         Self { ailment, failure, culprit: Some(Rc::clone(step)) }
@@ -200,13 +207,12 @@ fn internal_error(step: &Rc<Step>, reply: &Reply) -> Option<Symptom> {
     if !reply.is_refusal() {
         return None;
     }
-    let words = reply.error()["message"].as_str().or(reply.result()["content"][0]["text"].as_str());
-    let words = clip(words.unwrap_or_default(), TELLING_BYTES);
+    let words = clip(refusal_words(reply), TELLING_BYTES);
     let has_code = reply.error_code() == Some(INTERNAL_ERROR) && step.tool().is_some();
     let is_masked = || step.tool().is_none() && words.to_ascii_lowercase().starts_with("internal");
     let is_fault =
         reply.status().is_some_and(|status| status >= 500) || (UNCAUGHT.is_match(words.as_bytes()) && !is_masked());
-    let found = if reply.is_tool_error() { format!("{reply}: {words}") } else { reply.to_string() };
+    let found = if reply.is_tool_error() { format!("{reply}: {}", refusal_words(reply)) } else { reply.to_string() };
     let (failure, cause) = if has_code && !is_fault && REFUSING.is_match(words.as_bytes()) {
         (Stop::fail("isError or -32602 for a refusal", found).lowered_to(Level::Should), REFUSAL.to_owned())
     } else if has_code || is_fault {
@@ -217,6 +223,10 @@ fn internal_error(step: &Rc<Step>, reply: &Reply) -> Option<Symptom> {
     let mut symptom = Symptom::new(&NO_INTERNAL_ERROR, step, failure);
     symptom.ailment.cause = cause;
     Some(symptom)
+}
+
+pub(crate) fn refusal_words(reply: &Reply) -> &str {
+    reply.error()["message"].as_str().or(reply.result()["content"][0]["text"].as_str()).unwrap_or_default()
 }
 
 /// The first words of an error, without figures and without echoes of the input.

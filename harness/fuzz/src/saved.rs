@@ -74,7 +74,7 @@ impl Saved {
             }
         };
         paths.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
-        paths.sort();
+        paths.sort_by_key(|path| path.with_extension(""));
         paths.iter().map(|path| Self::read(path)).collect()
     }
 

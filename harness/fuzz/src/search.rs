@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use mcpgrill_core::report::{Level, Setting};
 use mcpgrill_core::{CannotTest, Transport};
 
 use crate::dice::Dice;
@@ -29,6 +30,7 @@ const USUAL_PAUSE: Duration = Duration::from_millis(250);
 pub(crate) struct Search<'a> {
     pub rig: &'a mut Rig,
     pub judge: &'a Judge,
+    pub setting: Setting<'a>,
     pub sources: &'a mut [Source],
     pub findings: &'a mut Findings,
     pub schedule: Schedule,
@@ -95,7 +97,7 @@ impl Search<'_> {
     }
 
     fn time_left(&self) -> Duration {
-        self.schedule.end_of_search(self.findings.has_suspects()).saturating_duration_since(Instant::now())
+        self.schedule.end_of_search(self.findings.has_grave_suspects()).saturating_duration_since(Instant::now())
     }
 
     fn is_open(&self, index: usize, share: Duration) -> bool {
@@ -163,7 +165,10 @@ impl Search<'_> {
 
     fn suspect(&mut self, index: usize, group: &[Rc<Step>], played: &Played, patience: Duration) {
         for symptom in &played.symptoms {
-            if self.findings.is_news(&symptom.ailment) {
+            let level = symptom.level(&self.setting);
+            if level == Level::Advice {
+                self.findings.note_advice(symptom);
+            } else if self.findings.is_news(&symptom.ailment) {
                 (self.progress)(Progress::Suspected {
                     check: symptom.ailment.check.id,
                     subject: &self.sources[index].name,
@@ -177,6 +182,7 @@ impl Search<'_> {
                         .map(|answer| (answer.step.number, (&answer.reply).into()))
                         .collect(),
                     symptom: symptom.clone(),
+                    level,
                     patience,
                     slowest: self.sources[index].record.slowest,
                 });

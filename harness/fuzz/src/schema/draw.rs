@@ -1,11 +1,13 @@
 //! Drawing one value: choosing among alternatives, then among suggestions, then making one up.
 
+use std::time::Instant;
+
 use proptest::test_runner::TestRng;
 use serde_json::Value;
 
 use super::kinds::{Kind, Kinds};
 use super::node::{DEEPEST, Id, Node, height};
-use super::{Branch, Drawn, Hints, Style};
+use super::{Branch, Drawn, Hints, PATIENCE, Style};
 use crate::dice::Dice;
 use crate::harmless::{Role, any_within, is_harmless};
 use crate::seen::Loan;
@@ -35,12 +37,25 @@ pub(super) struct Drawing<'a> {
     pub depth: usize,
     pub notes: Drawn,
     fuel: usize,
+    deadline: Instant,
 }
 
 impl<'a> Drawing<'a> {
     pub fn new(nodes: &'a [Node], rng: &'a mut TestRng, style: Style, hints: Hints<'a>) -> Self {
-        let notes = Drawn::default();
-        Self { nodes, rng, style, hints, takes_any_kind: false, break_at: None, values: 0, depth: 0, notes, fuel: FUEL }
+        let (notes, deadline) = (Drawn::default(), Instant::now() + PATIENCE);
+        Self {
+            nodes,
+            rng,
+            style,
+            hints,
+            takes_any_kind: false,
+            break_at: None,
+            values: 0,
+            depth: 0,
+            notes,
+            fuel: FUEL,
+            deadline,
+        }
     }
 
     /// A value for all of `ids`, as the member called `name`.
@@ -71,7 +86,7 @@ impl<'a> Drawing<'a> {
     }
 
     pub fn spend(&mut self, work: usize, keyword: Stuck) -> Result<(), Stuck> {
-        self.fuel = self.fuel.checked_sub(work).ok_or(keyword)?;
+        self.fuel = self.fuel.checked_sub(work).filter(|_| Instant::now() < self.deadline).ok_or(keyword)?;
         Ok(())
     }
 
@@ -93,7 +108,7 @@ impl<'a> Drawing<'a> {
     pub fn gather(&mut self, ids: &[Id]) -> Result<Vec<(Id, &'a Node)>, Stuck> {
         let (nodes, mut waiting, mut parts) = (self.nodes, ids.to_vec(), Vec::new());
         while let Some(id) = waiting.pop() {
-            self.spend(1 + parts.len() / 16, "$ref")?;
+            self.spend(1 + parts.len() / 16 + nodes[id].choices.len(), "$ref")?;
             if parts.iter().any(|(known, _)| *known == id) {
                 continue;
             }
@@ -158,7 +173,13 @@ impl<'a> Drawing<'a> {
 
     /// The user's example, the schema's, or a value seen earlier.
     fn suggestion(&mut self, parts: &Parts, name: &str, excluded: Kinds) -> Option<Value> {
-        let share = if self.style <= Style::Plain { 80 } else { 45 };
+        let share = if self.hints.are_needless {
+            15
+        } else if self.style <= Style::Plain {
+            80
+        } else {
+            45
+        };
         if !self.rng.percent(share) || matches!(Role::of(name), Role::Wait(_)) {
             return None;
         }

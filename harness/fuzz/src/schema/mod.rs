@@ -31,8 +31,8 @@ use crate::shrink::{Shrinker, simpler};
 
 const TRIES: usize = 120;
 const TRIES_TO_BREAK: usize = 12;
-/// Ends the tries on a schema that is slow to validate against.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// Ends one value, and the tries for one, on a schema whose patterns are slow to match.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(1);
 /// What the scratch folder is taken to be until a value is sent.
 const USUAL_SCRATCH: &str = "/tmp/mcpgrill-aaaaaa";
 
@@ -70,6 +70,8 @@ pub(crate) enum Branch {
 pub(crate) struct Hints<'a> {
     pub examples: &'a [Map<String, Value>],
     pub seen: Option<&'a Seen>,
+    /// Made-up values mostly succeed too, so few cases need be spent on these.
+    pub are_needless: bool,
 }
 
 /// A value, and how it came about.
@@ -134,7 +136,7 @@ impl Schema {
     pub(crate) fn branches(&self) -> Vec<(Branch, String)> {
         let mut branches = Vec::new();
         for (id, node) in self.nodes.iter().enumerate() {
-            let optional = node.properties.iter().enumerate().filter(|(_, (name, _))| !node.requires(name));
+            let optional = node.properties.iter().enumerate().filter(|(_, (name, _))| !node.required.contains(name));
             branches.extend(optional.map(|(index, (name, _))| (Branch::Member(id, index), name.clone())));
             let options = node.options.iter().filter(|options| options.len() > 1).flatten().enumerate();
             branches

@@ -1,6 +1,6 @@
 //! A schema read once into numbered nodes, with every reference resolved.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use jsonschema::{Draft, Registry};
@@ -72,8 +72,8 @@ pub(super) struct Node {
     pub additional: Option<Id>,
     pub unevaluated: Option<Id>,
     pub names: Option<Id>,
-    pub required: Vec<String>,
-    pub dependent: Vec<(String, Vec<String>)>,
+    pub required: BTreeSet<String>,
+    pub dependent: Vec<(String, BTreeSet<String>)>,
     pub size: Span,
     /// Nodes that hold as well.
     pub all: Vec<Id>,
@@ -166,10 +166,6 @@ impl Node {
             self.choices.extend(dependents.map(|dependent| (keyword, vec![vec![dependent], vec![]])));
         }
     }
-
-    pub fn requires(&self, name: &str) -> bool {
-        self.required.iter().any(|required| required == name)
-    }
 }
 
 /// Works out each height, so that a recursive schema can be steered to its end.
@@ -177,7 +173,7 @@ fn measure(nodes: &mut [Node]) {
     for _ in 0..DEEPEST {
         for id in (0..nodes.len()).rev() {
             let node = &nodes[id];
-            let required = node.properties.iter().filter(|(name, _)| node.requires(name)).map(|(_, id)| *id);
+            let required = node.properties.iter().filter(|(name, _)| node.required.contains(name)).map(|(_, id)| *id);
             let inside = required.chain(node.items.filter(|_| node.count.0 > 0)).map(|id| 1 + nodes[id].height);
             let chosen = node.choices.iter().filter_map(|(_, ways)| ways.iter().map(|way| height(nodes, way)).min());
             nodes[id].height = inside.chain(chosen).fold(height(nodes, &node.all), usize::max).min(DEEPEST);
@@ -197,6 +193,6 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-fn strings(value: &Value) -> Vec<String> {
+fn strings(value: &Value) -> BTreeSet<String> {
     items(value).filter_map(Value::as_str).map(str::to_owned).collect()
 }

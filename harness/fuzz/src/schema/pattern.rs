@@ -12,7 +12,8 @@ use crate::dice::Dice;
 /// How many parts of an expression one string may visit.
 const STEPS: usize = 5000;
 const PLAIN: &str = "aqvAQV0123456789";
-const ODD: &str = "aQ09 _-.'\"%\0\n\u{2028}é\u{301}日😀";
+/// Engines disagree on whether `.` matches a carriage return or U+2028, so neither is here.
+const ODD: &str = "aQ09 _-.'\"%\0\né\u{301}日😀";
 
 #[derive(Debug)]
 pub(super) struct Pattern {

@@ -6,7 +6,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRng;
 use serde_json::{Value, json};
 
-use super::Source;
+use super::{Source, in_time};
 use crate::dice::{self, Dice};
 use crate::judge::Judge;
 use crate::schema::Style;
@@ -47,11 +47,11 @@ pub(crate) struct Ingredients {
 impl Ingredients {
     pub fn new(judge: &Judge, revision: Revision, sources: &[Source]) -> Self {
         let readers = sources.iter().filter_map(Source::arguments).filter(|arguments| !arguments.writes);
-        let plain =
-            readers.filter(|arguments| arguments.blank.name.is_some()).take(ORDERLY_REQUESTS).filter_map(|reader| {
-                let tree = reader.schema.valid(Style::Least).new_tree(&mut dice::runner(0, "")).ok()?;
-                Some(Step { arguments: tree.current().value, ..reader.blank.clone() })
-            });
+        let named = readers.filter(|arguments| arguments.blank.name.is_some()).take(ORDERLY_REQUESTS);
+        let plain = in_time(named).filter_map(|reader| {
+            let tree = reader.schema.valid(Style::Least).new_tree(&mut dice::runner(0, "")).ok()?;
+            Some(Step { arguments: tree.current().value, ..reader.blank.clone() })
+        });
         let lists = Listing::ALL.into_iter().filter(|listing| judge.surface.declares(listing.capability));
         let methods = lists.map(|listing| listing.method).chain([if revision.is_stateless() {
             "server/discover"

@@ -5,6 +5,7 @@ mod offer;
 mod record;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
@@ -15,7 +16,7 @@ pub(crate) use offer::Offer;
 pub(crate) use record::Record;
 
 use crate::dice::Dice;
-use crate::schema::{Hints, Schema, Style};
+use crate::schema::{Hints, PATIENCE, Schema, Style};
 use crate::seen::Seen;
 use crate::step::Step;
 
@@ -66,13 +67,19 @@ impl Source {
             Input::Disorder(disorder) => disorder.sequence(pantry, self.runner.rng()),
             Input::Arguments(arguments) => {
                 let style = boldest.min(self.record.boldest_style());
-                let mut draw = |_| arguments.draw(style, seen, &mut self.runner, &mut self.record);
-                (0..width).filter_map(&mut draw).collect()
+                let draw = |_| arguments.draw(style, seen, &mut self.runner, &mut self.record);
+                in_time(0..width).filter_map(draw).collect()
             }
         };
         steps.iter_mut().rev().skip(1).for_each(|step| step.overlaps = true);
         steps
     }
+}
+
+/// Ends `items` early where drawing for them is slow, as a hostile schema can make it.
+fn in_time<T>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let started = Instant::now();
+    items.take_while(move |_| started.elapsed() < PATIENCE)
 }
 
 impl Arguments {
@@ -82,7 +89,8 @@ impl Arguments {
         if let Some(example) = self.examples.get(position) {
             return Some(Step { arguments: example.clone().into(), ..self.blank.clone() });
         }
-        let hints = Hints { examples: &self.examples, seen: Some(seen) };
+        let are_needless = record.succeeded * 4 > record.valid * 3;
+        let hints = Hints { examples: &self.examples, seen: Some(seen), are_needless };
         let style = match runner.rng().percent(PLAIN_SHARE) {
             _ if position == self.examples.len() => Style::Least,
             is_plain => boldest.min(if is_plain { Style::Plain } else { Style::Extremes }),

@@ -45,6 +45,7 @@ impl<'a> Offer<'a> {
         for listing in Listing::ALL.into_iter().filter(|listing| surface.declares(listing.capability)) {
             offer.add_strings(Step::new(listing.method, None, Value::Null), [("cursor", true)].into_iter());
         }
+        offer.note_idle_examples();
         offer.sources.sort_by_key(Source::writes);
         offer.add_disorder();
         offer
@@ -102,6 +103,15 @@ impl<'a> Offer<'a> {
         let quota = self.plan.cases.min(if schema.has_members() { u64::MAX } else { CASES_WITHOUT_ARGUMENTS });
         let (name, examples) = (blank.subject(), examples.collect());
         self.push(name, Input::Arguments(Box::new(Arguments { blank, schema, examples, writes })), quota);
+    }
+
+    fn note_idle_examples(&mut self) {
+        let surface = &self.judge.surface;
+        let items = surface.tools.iter().map(|tool| &tool.0).chain(&surface.prompts).chain(&surface.resource_templates);
+        let is_listed = |name: &str| items.clone().any(|item| item["name"] == name || item["uriTemplate"] == name);
+        for name in self.judge.target.fuzz.examples.keys().filter(|name| !is_listed(name)) {
+            self.leave(name, "fuzz.examples names it, but the server does not list it".to_owned());
+        }
     }
 
     fn add_disorder(&mut self) {

@@ -7,6 +7,7 @@ use mcpgrill_core::report::fuzz::Coverage;
 use mcpgrill_core::text::clip;
 
 use super::Source;
+use crate::judge::refusal_words;
 use crate::play::{Halt, Played};
 use crate::schema::{Branch, Drawn, Style};
 
@@ -33,6 +34,8 @@ pub(crate) struct Record {
     /// Why no arguments could be drawn.
     pub miss: Option<String>,
     pub slowest: Duration,
+    /// What the first valid case that failed was told.
+    refusal: Option<String>,
     misses_in_a_row: u32,
     setbacks: u32,
     waits_in_vain: u32,
@@ -75,6 +78,9 @@ impl Record {
         self.cases += cases as u64;
         self.slowest = self.slowest.max(played.longest_wait);
         for answer in played.answers.iter().filter(|answer| !answer.reply.is_silent()) {
+            if self.refusal.is_none() && answer.reading.is_valid && answer.reply.is_refusal() {
+                self.refusal = Some(refusal_words(&answer.reply).to_owned());
+            }
             self.answered += 1;
             self.valid += u64::from(answer.reading.is_valid);
             self.succeeded += u64::from(answer.reading.is_valid && answer.reply.is_success());
@@ -125,7 +131,9 @@ impl Source {
             _ if record.is_given_up() => "stopped early, as it kept failing or stalling".to_owned(),
             _ if record.cases == 0 => "the run ended before its turn; raise --duration".to_owned(),
             _ if self.is_tool() && record.succeeded == 0 && record.internal_errors < record.valid => {
-                format!("no call succeeded; give arguments that work: fuzz.examples.{:?} = [{{ … }}]", self.name)
+                let told =
+                    record.refusal.as_ref().map(|words| format!(". The first was told: {words}")).unwrap_or_default();
+                format!("no call succeeded; give it fuzz.examples.{:?} = [{{ … }}]{told}", self.name)
             }
             _ => return None,
         })

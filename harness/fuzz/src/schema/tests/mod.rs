@@ -50,7 +50,7 @@ fn order() -> Value {
         "required": ["id", "lines", "payment"],
         "additionalProperties": false,
         "properties": {
-            "id": {"type": "string", "pattern": "^(?=.*[0-9])[A-Z]{2}-\\w{1,4}$"},
+            "id": {"type": "string", "pattern": "^[A-Z]{2}-\\w{1,4}$"},
             "note": {"type": "string", "minLength": 2, "maxLength": 9},
             "due": {"type": "string", "format": "date"},
             "lines": {"type": "array", "minItems": 1, "maxItems": 3, "items": {"$ref": "#/$defs/line"}},
@@ -102,6 +102,14 @@ fn a_strategy_shrinks_within_its_schema() {
     let Err(proptest::test_runner::TestError::Fail(_, smallest)) = outcome else { panic!("{outcome:?}") };
     assert_eq!(smallest.value["lines"], json!([{"count": 5}]));
     assert_eq!(smallest.value.as_object().unwrap().len(), 3, "{}", smallest.value);
+}
+
+#[test]
+fn a_pattern_with_lookarounds_is_met() {
+    let schema = Schema::new(&json!({"type": "string", "pattern": r"^(?=.*\d)(?!a(b|[)]))\w{2,8}$"})).unwrap();
+    let values = draws(schema.valid(Style::Edges), 50);
+    assert_eq!(values.len(), 50);
+    assert!(values.iter().all(|value| value.as_str().unwrap().contains(|c: char| c.is_ascii_digit())));
 }
 
 #[test]

@@ -36,7 +36,7 @@ impl Score {
         }
         for (values, label) in [(valid, true), (invalid_values(&schema, 25), false)] {
             self.labels += values.len();
-            let disputed = values.iter().filter(|value| second.accepts(value) != label);
+            let disputed = values.iter().find(|value| second.accepts(value) != label);
             self.disputed.extend(disputed.map(|value| format!("{name}: {value}")));
         }
     }
