@@ -19,6 +19,7 @@ pub(super) const NO_FURTHER_MESSAGES: Check = Check {
     title: "Nothing more is sent for a request once it is cancelled",
     clauses: &[must(V2026_07_28, "basic/transports/stdio#cancellation")],
     transports: STDIO,
+    needs: &[Need::Alone],
     sends: "The slow probe, a cancellation while it runs, and the same call again to outlast it.",
     passes: "No progress and no response follow, other than what was already on its way.",
     fix: "Drop whatever a handler sends after its request was cancelled, including an error that says so.",
@@ -40,7 +41,7 @@ pub(super) const STOPS_AND_STAYS_SILENT: Check = Check {
     id: "cancel/stops-and-stays-silent",
     title: "A cancelled request is left unanswered",
     clauses: &[should(V2024_11_05, BEHAVIOUR)],
-    needs: &[Need::Passed(NO_FURTHER_MESSAGES.id)],
+    needs: &[Need::Alone, Need::Passed(NO_FURTHER_MESSAGES.id)],
     sends: "The slow probe, a cancellation while it runs, and the same call again to outlast it.",
     passes: "No response. The call's usual result passes too, unless the probe says `cancellable = true`.",
     fix: "Stop the handler and send nothing for it, not even an error that says it was cancelled.",
@@ -60,6 +61,7 @@ pub(super) const DISCONNECT_CANCELS: Check = Check {
     title: "Closing a request's stream cancels it",
     clauses: &[must(V2026_07_28, "basic/transports/streamable-http#cancellation")],
     transports: HTTP,
+    needs: &[Need::Alone],
     sends: "The slow probe, whose connection it drops, then the same call to its end, then the `finished` probe.",
     passes: "Only the second call is among those that finished.",
     fix: "Tie the handler's cancellation signal to the HTTP connection.",
@@ -131,7 +133,7 @@ async fn try_to_cancel(session: &Session, probe: &Probe) -> Result<Cancelled, St
     let completed = outlasting.reply().await;
     completed.precondition()?;
     // A cancellation that came late in the call may have lost the race.
-    if completed.message.is_some_and(|answer| answer.frame.at - outlasting.exchange.at < 2 * cancelled_after) {
+    if completed.message.is_some_and(|answer| answer.frame.at - outlasting.exchange.at < cancelled_after * 3 / 2) {
         return Err(Stop::untested(TOO_QUICK));
     }
     session.settle().await;

@@ -37,7 +37,8 @@ const FAULTS: &[Fault] = &[
             }
         })],
     ),
-    Fault::new("jsonrpc/notification-has-no-id", &[OnSent(PROGRESS, |progress| progress["id"] = Value::Null)]),
+    Fault::new("jsonrpc/notification-has-no-id", &[OnSent(PROGRESS, |progress| progress["id"] = Value::Null)])
+        .also(&["stateless/no-server-requests"]),
     Fault::new(
         "jsonrpc/no-stray-response",
         &[OnResponse("prompts/list", |call, response| call.outbox.send(response.clone()))],
@@ -88,7 +89,8 @@ const FAULTS: &[Fault] = &[
     Fault::new(
         "jsonrpc/unknown-method-errors",
         &[Instead("*", |call| is_unknown(call).then(|| Ok(json!({"resultType": "complete"}))))],
-    ),
+    )
+    .also(&["stateless/server-info-in-results"]),
     Fault::new(
         "jsonrpc/unknown-method-code",
         &[Instead("*", |call| is_unknown(call).then(|| Err(Error::invalid_params("Invalid request parameters"))))],

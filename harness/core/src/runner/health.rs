@@ -53,6 +53,24 @@ impl Trouble {
 
 /// Asks whether `session` is still served and, if `new_client`, whether a new HTTP client is too.
 pub async fn probe_health(server: &Server, session: &Session, new_client: bool) -> Result<(), Trouble> {
+    is_served(server, session, "its next request").await?;
+    if !new_client || server.endpoint().is_none() || server.is_kept_to_one_client() {
+        return Ok(());
+    }
+    match server.open(&SessionOptions::new(session.revision())).await {
+        Ok(newcomer) => {
+            newcomer.set_fence(session.fence_method());
+            let health = is_served(server, &newcomer, "a new client's request").await;
+            newcomer.close().await;
+            health
+        }
+        // A server may cap its clients, and one that does so politely is alive.
+        Err(NotOpened::Refused(reply)) if reply.is_throttled() || reply.is_client_error() => Ok(()),
+        Err(refusal) => Err(diagnose(server, session, format!("for a new client, {refusal}"), false).await),
+    }
+}
+
+async fn is_served(server: &Server, session: &Session, request: &str) -> Result<(), Trouble> {
     let fence = session.fence().without_backoff().await;
     if let Some(limit) = fence.over_limit() {
         return Err(Trouble { description: limit.to_owned(), kind: TroubleKind::Overflowed });
@@ -60,16 +78,7 @@ pub async fn probe_health(server: &Server, session: &Session, new_client: bool) 
     // A server that lacks the fence's method may say so with an error status, and is alive.
     let is_session_gone = fence.exchange.is_refused() && fence.error_code() != Some(-32601);
     if (fence.message.is_none() || is_session_gone) && !fence.is_throttled() {
-        let symptom = format!("its next request drew {fence}");
-        return Err(diagnose(server, session, symptom, fence.timed_out.is_some()).await);
-    }
-    if new_client && server.endpoint().is_some() && !server.is_kept_to_one_client() {
-        match server.open(&SessionOptions::new(session.revision())).await {
-            Ok(newcomer) => newcomer.close().await,
-            // A server may cap its clients, and one that does so politely is alive.
-            Err(NotOpened::Refused(reply)) if reply.is_throttled() || reply.is_client_error() => {}
-            Err(refusal) => return Err(diagnose(server, session, format!("for a new client, {refusal}"), false).await),
-        }
+        return Err(diagnose(server, session, format!("{request} drew {fence}"), fence.timed_out.is_some()).await);
     }
     Ok(())
 }

@@ -19,7 +19,8 @@ static SEEN: Seen = Seen::new();
 const FAULTS: &[Fault] = &[
     Fault::new("robustness/server-survives", &[OnInput(|bytes| crash_if(is_unknown_notification(bytes)))])
         .also(UNKNOWN_NOTIFICATION),
-    Fault::new("robustness/server-survives:late", &[OnInput(crash_three_messages_later)]).also(UNKNOWN_NOTIFICATION),
+    Fault::new("robustness/server-survives:late", &[OnInput(|bytes| crash_three_messages_later(bytes))])
+        .also(UNKNOWN_NOTIFICATION),
     Fault::new("robustness/server-survives:hang", &[OnInput(stop_reading)]).also(UNKNOWN_NOTIFICATION),
     Fault::new("robustness/clients-isolated", &[OnResponse("tools/call", mixups::answer_from_table_of_ids)]),
     Fault::new("robustness/clients-isolated:displaced", &[Before("initialize", mixups::serve_only_the_newest_client)])
@@ -132,7 +133,7 @@ fn is_unknown_notification(bytes: &[u8]) -> bool {
 }
 
 /// By then the check that sent the fatal message has been seen to leave the server alive.
-fn crash_three_messages_later(bytes: &mut Vec<u8>) {
+fn crash_three_messages_later(bytes: &[u8]) {
     static SINCE: AtomicUsize = AtomicUsize::new(0);
     if is_unknown_notification(bytes) || SINCE.load(Ordering::Relaxed) > 0 {
         crash_if(SINCE.fetch_add(1, Ordering::Relaxed) == 3);
