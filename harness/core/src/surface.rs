@@ -91,8 +91,23 @@ impl Tool {
 
     /// Whether it looks as if it waits on purpose, so that made-up arguments could stall a run.
     pub fn seems_slow(&self) -> bool {
-        let arguments = self["inputSchema"]["properties"].as_object().into_iter().flat_map(|members| members.keys());
-        let mut names = arguments.map(String::as_str).chain([self.name()]).map(str::to_ascii_lowercase);
+        self.has_slow_word(|_, _| true)
+    }
+
+    /// As [`Self::seems_slow`], for a call that leaves out every optional argument.
+    pub fn seems_slow_by_default(&self) -> bool {
+        let required = self["inputSchema"]["required"].as_array().map_or(&[][..], Vec::as_slice);
+        self.has_slow_word(|name, schema| {
+            let default = &schema["default"];
+            required.iter().any(|needed| needed == name) || default == true || default.as_f64().is_some_and(|n| n > 0.0)
+        })
+    }
+
+    /// Looks at its name, and at those of the arguments for which `counts` holds.
+    fn has_slow_word(&self, counts: impl Fn(&str, &Value) -> bool) -> bool {
+        let arguments = self["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let counted = arguments.filter(|(name, schema)| counts(name, schema)).map(|(name, _)| name.as_str());
+        let mut names = counted.chain([self.name()]).map(str::to_ascii_lowercase);
         names.any(|name| SLOW_WORDS.iter().any(|word| name.contains(word)))
     }
 
@@ -108,5 +123,23 @@ impl Deref for Tool {
 
     fn deref(&self) -> &Value {
         &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_delay_that_is_left_out_slows_nothing_unless_it_has_a_default() {
+        let tool = |delay, required| {
+            Tool(json!({"name": "echo", "inputSchema": {"properties": {"delay_ms": delay}, "required": required}}))
+        };
+        let quick = tool(json!({"default": 0}), json!([]));
+        assert!(quick.seems_slow() && !quick.seems_slow_by_default());
+        assert!(tool(json!({"default": 500}), json!([])).seems_slow_by_default());
+        assert!(tool(json!({}), json!(["delay_ms"])).seems_slow_by_default());
     }
 }

@@ -7,6 +7,7 @@ use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
 use crate::lists::admitted;
 use crate::message_schemas::LOG_LEVELS;
 use crate::prelude::*;
+use crate::tools::calls;
 
 const STRICTEST: &str = "emergency";
 
@@ -72,7 +73,7 @@ pub(super) const RESPECTED: Check = Check {
 
 async fn respected(cx: &Cx) -> Verdict {
     if logs_at(cx, "debug").await?.is_empty() {
-        return Err(Stop::untested(NO_LOG));
+        return Err(calls::lacking(cx, NO_LOG));
     }
     let mut too_slight = slight_log(cx).await?;
     if too_slight.is_some() {

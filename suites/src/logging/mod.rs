@@ -23,7 +23,7 @@ pub(crate) const CHECKS: &[Check] = &[
 
 const LOG: &str = "notifications/message";
 const DECLARED: Need = Need::Capability("logging");
-const NO_LOG: &str = "no log message came: name a call that logs in probes.ok, or pass --allow-tool";
+const NO_LOG: &str = "no log message came: name a call that logs in probes.ok";
 /// How many of the calls that succeed are repeated at each level.
 const MOST_REPEATED: usize = 6;
 
@@ -45,7 +45,7 @@ async fn provoke(cx: &Cx) -> Verdict {
         repeat_calls(cx, Some("debug")).await;
     }
     calls::sampled(cx).await;
-    if cx.surface().declares("logging") { Ok(()) } else { Err(Stop::untested(NO_LOG)) }
+    if cx.surface().declares("logging") { Ok(()) } else { Err(calls::lacking(cx, NO_LOG)) }
 }
 
 fn capability_declared(transcript: &Transcript, tally: &mut Tally) {

@@ -8,7 +8,7 @@ use mcpgrill_core::transcript::Seq;
 use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
 use crate::content::finished;
 use crate::prelude::*;
-use crate::tools::calls::NO_CALL;
+use crate::tools::calls::{self, NO_CALL};
 
 const CLAUSES: &[Clause] = &[must(V2026_07_28, "server/utilities/logging#per-request-log-level")];
 
@@ -28,7 +28,7 @@ pub(super) const ONLY_WHEN_REQUESTED: Check = Check {
 
 async fn call_without_level(cx: &Cx) -> Verdict {
     repeat_calls(cx, None).await;
-    Err(Stop::untested(NO_CALL))
+    Err(calls::lacking(cx, NO_CALL))
 }
 
 fn only_when_requested(transcript: &Transcript, tally: &mut Tally) {
@@ -56,14 +56,14 @@ pub(super) const OWN_STREAM_ONLY: Check = Check {
 };
 
 async fn log_beside_another_stream(cx: &Cx) -> Verdict {
-    crate::tools::calls::sampled(cx).await;
+    calls::sampled(cx).await;
     let slow = cx.probe("slow").ok().map(|probe| cx.session().call_tool(probe).send());
     cx.session().fence().await;
     repeat_calls(cx, Some("debug")).await;
     if let Some(slow) = slow {
         slow.reply().await;
     }
-    Err(Stop::untested(NO_LOG))
+    Err(calls::lacking(cx, NO_LOG))
 }
 
 fn own_stream_only(transcript: &Transcript, tally: &mut Tally) {

@@ -6,7 +6,7 @@ use mcpgrill_core::target::Probe;
 use serde_json::Map;
 
 use super::DECLARED;
-use super::calls::{Sample, sampled};
+use super::calls::{Sample, lacking, sampled};
 use crate::content::{ABSENT, items};
 use crate::lists::admitted;
 use crate::prelude::*;
@@ -36,7 +36,7 @@ pub(super) const INPUT_VALIDATED: Check = Check {
 
 async fn input_validated(cx: &Cx) -> Verdict {
     expect_refused(cx, without_required, "a refusal, since a required argument is missing").await;
-    Err(Stop::untested("name a call with a required argument in probes.ok, or pass --allow-tool"))
+    Err(lacking(cx, "name a call with a required argument in probes.ok"))
 }
 
 /// An argument that may be null or has a default is one that servers rightly do without.
@@ -67,7 +67,7 @@ async fn bad_input_as_iserror(cx: &Cx) -> Verdict {
             return reply.expect(reply.is_tool_error(), "a result with `isError: true`").only_notes();
         }
     }
-    Err(Stop::untested("no bad value was refused: name a call with arguments in probes.ok, or pass --allow-tool"))
+    Err(lacking(cx, "no bad value was refused: name a call with arguments in probes.ok"))
 }
 
 fn with_bad_value(schema: &Value, arguments: &Arguments) -> Vec<Arguments> {

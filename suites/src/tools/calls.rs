@@ -12,7 +12,7 @@ const MOST_CALLED: usize = 16;
 /// Nor are more schemas compiled in search of arguments.
 const MOST_TRIED: usize = 100;
 
-pub(crate) const NO_CALL: &str = "no call to a tool succeeded: name one in probes.ok, or pass --allow-tool";
+pub(crate) const NO_CALL: &str = "no call to a tool succeeded: name one in probes.ok";
 
 #[derive(Debug)]
 pub(crate) struct Sample {
@@ -45,16 +45,39 @@ pub(crate) async fn succeeding(cx: &Cx) -> Vec<Probe> {
 /// Makes the calls, and leaves the verdict to the check's monitor.
 pub(crate) async fn provoke(cx: &Cx, unseen: &str) -> Verdict {
     sampled(cx).await;
-    Err(Stop::untested(unseen))
+    Err(lacking(cx, unseen))
+}
+
+/// Untested for want of a call. It adds to `hint` how to allow tools, or why one that is allowed was passed over.
+pub(crate) fn lacking(cx: &Cx, hint: &str) -> Stop {
+    let rules = &cx.target().tools;
+    let allowed =
+        cx.surface().tools.iter().filter(|tool| rules.allow.matches(tool.name()) && cx.target().may_call(tool));
+    Stop::untested(match allowed.take(MOST_CALLED).find_map(|tool| Some((tool.name(), obstacle(tool)?))) {
+        Some((name, obstacle)) => format!("{hint} ({name} is allowed, but {obstacle})"),
+        None if rules.allow.is_empty() => format!("{hint}, or pass --allow-tool"),
+        None => hint.to_owned(),
+    })
+}
+
+fn obstacle(tool: &Tool) -> Option<&'static str> {
+    if tool.runs_only_as_task() {
+        Some("runs only as a task")
+    } else if tool.seems_slow_by_default() {
+        Some("looks slow")
+    } else {
+        tool.sample_call().is_none().then_some("no arguments could be made up for it")
+    }
 }
 
 fn planned(cx: &Cx) -> Vec<Probe> {
     // What a probe names may be slow or change the lists, unless it also says that it is harmless.
     let is_probed = |tool: &Tool| cx.target().probes.values().any(|probe| probe.tool.as_deref() == Some(tool.name()));
     let named = cx.probe("ok").ok();
+    let is_named = |tool: &Tool, probe| cx.probe(probe).is_ok_and(|probe| probe.tool.as_deref() == Some(tool.name()));
     let is_due = |tool: &&Tool| {
         let is_allowed = cx.target().tools.allow.matches(tool.name()) && !is_probed(tool);
-        (tool.is_harmless() || is_allowed) && named.is_none_or(|named| named.tool.as_deref() != Some(tool.name()))
+        (tool.is_harmless() || is_allowed) && !is_named(tool, "ok") && !is_named(tool, "slow")
     };
     let mut tools: Vec<_> = cx.callable_tools().filter(is_due).collect();
     // Writes go first, so that reads have something to return. An output schema gives more to check.

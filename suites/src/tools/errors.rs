@@ -3,7 +3,7 @@
 use mcpgrill_core::target::Probe;
 
 use super::DECLARED;
-use super::calls::{NO_CALL, succeeding};
+use super::calls::{NO_CALL, lacking, succeeding};
 use crate::content::ABSENT;
 use crate::lists::admitted;
 use crate::prelude::*;
@@ -57,7 +57,7 @@ async fn name_case_sensitive(cx: &Cx) -> Verdict {
         let is_free = cx.surface().tool(&name).is_none() && !cx.target().tools.deny.matches(&name);
         is_free.then_some(Probe { tool: Some(name), ..call })
     };
-    let call = succeeding(cx).await.into_iter().find_map(swapped).ok_or_else(|| Stop::untested(NO_CALL))?;
+    let call = succeeding(cx).await.into_iter().find_map(swapped).ok_or_else(|| lacking(cx, NO_CALL))?;
     cx.session().call_tool(&call).await.expect_refusal()
 }
 

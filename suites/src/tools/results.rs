@@ -12,8 +12,7 @@ use crate::content::{asked, count, expect_base64, finished, items, of_type, quot
 use crate::message_schemas::CALL_TOOL_RESULT;
 use crate::prelude::*;
 
-const NO_STRUCTURED: &str =
-    "no call returned structured content: name one that does in probes.ok, or pass --allow-tool";
+const NO_STRUCTURED: &str = "no call returned structured content: name one that does in probes.ok";
 
 const OF_RESULTS: Check = Check {
     needs: &[DECLARED],
@@ -51,7 +50,7 @@ pub(super) const BINARY_CONTENT: Check = Check {
     clauses: &[must(V2024_11_05, "schema#imagecontent")],
     passes: "`data` decodes as standard base64, and `mimeType` is a string.",
     fix: "Send the bare base64 text, with no `data:` prefix and not in the URL-safe alphabet.",
-    unseen: "no call returned an image or audio: name one that does in probes.ok, or pass --allow-tool",
+    unseen: "no call returned an image or audio: name one that does in probes.ok",
     watch: Some(binary_content),
     ..OF_RESULTS
 };
@@ -181,7 +180,7 @@ pub(super) const EMBEDDING_IMPLIES_RESOURCES: Check = Check {
     clauses: &[should(V2025_06_18, "server/tools#embedded-resources")],
     passes: "The capability is declared. A resource link does not need it.",
     fix: "Serve resources/list and resources/read, or return the content as a text block.",
-    unseen: "no call returned an embedded resource: name one that does in probes.ok, or pass --allow-tool",
+    unseen: "no call returned an embedded resource: name one that does in probes.ok",
     watch: Some(embedding_implies_resources),
     ..OF_RESULTS
 };
