@@ -32,7 +32,12 @@ pub(crate) async fn judge_each(cx: &Cx, listing: Listing, judge: impl Fn(&Value)
             _ => {}
         }
     }
-    whole
+    if pages.unfinished { Err(Stop::untested(cut_short(listing))) } else { whole }
+}
+
+/// What to say of a list that was not read to its end.
+pub(crate) fn cut_short(listing: Listing) -> String {
+    format!("{} was cut short (--max-pages, --max-message-mib and --timeout raise the limits)", listing.method)
 }
 
 /// Stops a check whose request was turned away for lack of permission, which says nothing of its rule.
@@ -149,6 +154,9 @@ pub(crate) fn names(pages: &Pages) -> BTreeSet<&str> {
 
 /// As [`names`], for a check that needs all of them.
 pub(crate) fn whole(pages: &Pages) -> Result<BTreeSet<&str>, Stop> {
+    if pages.unfinished {
+        return Err(Stop::untested(cut_short(pages.listing)));
+    }
     let unread = || Stop::untested(format!("{} could not be read to its end", pages.listing.method));
     pages.is_whole().then(|| names(pages)).ok_or_else(unread)
 }

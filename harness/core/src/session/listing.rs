@@ -9,9 +9,9 @@ use super::{Reply, Session};
 
 /// A whole list may take this many time-outs.
 const TIMEOUTS_FOR_A_LIST: u32 = 3;
-/// What is read of one list, so that an endless one cannot fill the transcript.
-const MOST_ITEMS: usize = 10_000;
-const MOST_BYTES: usize = 8 << 20;
+/// What is read of one list, in proportion to the largest message, so that an endless one cannot fill the transcript.
+const ITEMS_FOR_EACH_MIB: usize = 320;
+const LISTS_IN_A_MESSAGE: usize = 4;
 /// What is read again of a list that was too long for the survey.
 const PAGES_OF_AN_OVERLONG_LIST: usize = 3;
 /// A list has no end after this many pages in a row that only repeat items, or that are empty.
@@ -114,7 +114,9 @@ impl Session {
             let items = reply.result()[listing.member].as_array().map_or(&[][..], Vec::as_slice);
             pages.loops = trail.goes_round(items, listing.key, cursor);
             trail.bytes += reply.message.as_ref().map_or(0, |message| message.frame.bytes.len());
-            let is_full = pages.replies.len() >= most_pages || trail.items >= MOST_ITEMS || trail.bytes >= MOST_BYTES;
+            let is_full = pages.replies.len() >= most_pages
+                || trail.items >= limits.max_message_mib.saturating_mul(ITEMS_FOR_EACH_MIB)
+                || trail.bytes >= limits.max_message_bytes() / LISTS_IN_A_MESSAGE;
             pages.unfinished = !pages.loops && (is_full || Instant::now() > deadline);
         }
         pages
