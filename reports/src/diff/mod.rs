@@ -165,7 +165,8 @@ impl Diff {
                     (false, true) => "the new run did not ask for it",
                     (false, false) => "the old run did not ask for it",
                 };
-                self.changes.push(Change::new(ChangeKind::Revision, revision, detail, detail == "lost"));
+                let name = format!("revision {revision}");
+                self.changes.push(Change::new(ChangeKind::Revision, name, detail, detail == "lost"));
             }
         }
     }

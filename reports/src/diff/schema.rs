@@ -180,9 +180,10 @@ impl<'a> Walk<'a> {
     fn name(&self) -> String {
         let path = self.path.join(".").replace(".[]", "[]");
         match self.flow {
-            Flow::In if path.is_empty() => format!("{}, arguments", self.owner),
-            Flow::In => format!("{}, argument {path}", self.owner),
-            Flow::Out => format!("{}, result {path}", self.owner).trim_end().to_owned(),
+            Flow::In if path.is_empty() => format!("{} (arguments)", self.owner),
+            Flow::In => format!("{} (argument {path})", self.owner),
+            Flow::Out if path.is_empty() => format!("{} (result)", self.owner),
+            Flow::Out => format!("{} (result {path})", self.owner),
         }
     }
 }

@@ -10,7 +10,7 @@ impl Page {
     pub fn of_diff(diff: &Diff, in_full: bool) -> Self {
         let mut page = Self::new(format!("{} compared with {}", diff.new, diff.old), diff.conclusion());
         for changes in diff.changes.chunk_by(|a, b| a.kind == b.kind) {
-            let mut table = Table::new(["", "what", "change"]);
+            let mut table = Table::new(["", "", ""]);
             changes.iter().for_each(|change| table.row([mark(change), (&change.name).into(), (&change.detail).into()]));
             let rewordings = changes.iter().filter_map(rewording).map(Block::Rewording);
             page.add(changes[0].kind.title(), [Block::Table(table)].into_iter().chain(rewordings));

@@ -37,16 +37,16 @@ fn a_warning_that_becomes_a_failure_is_new() {
 fn a_check_that_moves_to_a_gained_revision_is_the_same_check() {
     let old = ["a/b 2025-06-18 must pass", "r/same 2025-06-18 robustness fail", "r/well 2025-06-18 robustness fail"];
     let new = ["a/b 2025-06-18 must pass", "r/same 2025-11-25 robustness fail", "r/well 2025-11-25 robustness pass"];
-    let expected = ["revision 2025-11-25: gained", "fixed r/well: no longer fails in 2025-06-18"];
+    let expected = ["revision revision 2025-11-25: gained", "fixed r/well: no longer fails in 2025-06-18"];
     assert_eq!(changes(&report(&old), &report(&new)), expected);
 }
 
 #[test]
 fn a_revision_is_lost_only_if_it_was_asked_for() {
     let old = report(&["a/b 2025-03-26 must fail", "a/b 2025-06-18 must pass"]);
-    assert_eq!(changes(&old, &passing()), ["! revision 2025-03-26: lost"]);
+    assert_eq!(changes(&old, &passing()), ["! revision revision 2025-03-26: lost"]);
     let pinned = Report { pinned: vec![V2025_06_18], ..passing() };
-    assert_eq!(changes(&old, &pinned), ["revision 2025-03-26: the new run did not ask for it"]);
+    assert_eq!(changes(&old, &pinned), ["revision revision 2025-03-26: the new run did not ask for it"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn of_tool(key: &str, old: Value, new: Value) -> Vec<String> {
 
 fn of_argument(old: Value, new: Value) -> String {
     let changes = of_tool("inputSchema", json!({"properties": {"a": old}}), json!({"properties": {"a": new}}));
-    changes.join("; ").replace("tool t, argument ", "")
+    changes.join("; ").replace("tool t (argument ", "").replace("):", ":")
 }
 
 #[test]
@@ -38,14 +38,14 @@ fn a_new_argument_breaks_only_if_it_is_required() {
     let old = json!({"properties": {"gone": {}, "kept": {}}});
     let new = json!({"properties": {"kept": {}, "must": {}, "may": {}}, "required": ["kept", "must"]});
     let expected = [
-        "! tool t, argument gone: removed",
-        "! tool t, argument kept: now required",
-        "! tool t, argument must: added, and required",
-        "tool t, argument may: added",
+        "! tool t (argument gone): removed",
+        "! tool t (argument kept): now required",
+        "! tool t (argument must): added, and required",
+        "tool t (argument may): added",
     ];
     assert_eq!(of_tool("inputSchema", old, new), expected);
     let prompt = |required| json!({"prompts": [{"name": "p", "arguments": [{"name": "a", "required": required}]}]});
-    assert_eq!(between(prompt(false), prompt(true)), ["! prompt p, argument a: now required"]);
+    assert_eq!(between(prompt(false), prompt(true)), ["! prompt p (argument a): now required"]);
 }
 
 #[test]
@@ -70,8 +70,8 @@ fn an_argument_breaks_by_narrowing_and_not_by_widening() {
 #[test]
 fn a_result_breaks_by_widening() {
     let (narrow, wide) = (json!({"properties": {"id": {}}, "required": ["id"]}), json!({"properties": {"id": {}}}));
-    assert_eq!(of_tool("outputSchema", narrow.clone(), wide.clone()), ["! tool t, result id: now optional"]);
-    assert_eq!(of_tool("outputSchema", wide, narrow), ["tool t, result id: now required"]);
+    assert_eq!(of_tool("outputSchema", narrow.clone(), wide.clone()), ["! tool t (result id): now optional"]);
+    assert_eq!(of_tool("outputSchema", wide, narrow), ["tool t (result id): now required"]);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn another_spelling_of_the_same_schema_is_no_change() {
 #[test]
 fn a_cyclic_schema_is_compared_once() {
     let tree = |kind| json!({"properties": {"left": {"$ref": "#"}, "right": {"$ref": "#"}, "value": {"type": kind}}});
-    let expected = ["! tool t, argument value: type went from string to boolean"];
+    let expected = ["! tool t (argument value): type went from string to boolean"];
     assert_eq!(of_tool("inputSchema", tree("string"), tree("boolean")), expected);
 }
 
