@@ -1,6 +1,8 @@
 //! The checks as the tests of a Rust crate.
 
 mod client;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
