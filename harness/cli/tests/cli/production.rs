@@ -23,7 +23,8 @@ fn the_demo_keeps_every_promise() {
     let ran = folder.run(&format!("check --demo --json report.json {}", only_production())).exits(0);
     ran.says("yes  Tenants are kept apart");
     let report = serde_json::from_str(&folder.read("report.json")).unwrap();
-    let others: Vec<_> = results(&report).filter(|result| result["status"] != "pass" && result["revision"] != "2024-11-05").collect();
+    let others: Vec<_> =
+        results(&report).filter(|result| result["status"] != "pass" && result["revision"] != "2024-11-05").collect();
     assert!(others.is_empty(), "{others:#?}");
 }
 
