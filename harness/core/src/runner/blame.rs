@@ -5,7 +5,7 @@ use super::grading::Grading;
 use super::health::{Trouble, TroubleKind};
 use super::schedule::Group;
 use crate::CannotTest;
-use crate::check::{Check, Evidence};
+use crate::check::{Check, Evidence, Stop};
 use crate::session::Session;
 
 /// How many of a culprit's last messages its failure shows.
@@ -14,6 +14,8 @@ const SHOWN_SENDS: usize = 3;
 const LATE_SUSPECTS: usize = 8;
 /// The subject of a death that no one check repeats.
 const NO_ONE_CHECK: &str = "several checks";
+/// The subject of a death from what all checks share, such as opening a session.
+const NO_CHECK: &str = "ordinary traffic";
 
 impl Grading<'_> {
     /// Settles every running check, and leaves a server that serves.
@@ -57,9 +59,16 @@ impl Grading<'_> {
         self.restart().await.map(|()| true)
     }
 
+    /// A check that sent nothing of its own is only left untested.
     pub fn convict(&mut self, check: &'static Check, trouble: Trouble) {
-        let evidence = last_sends(&self.open_sessions(), |author| author == check.id);
-        self.ledger.convict(check, trouble, &evidence);
+        let sessions = self.open_sessions();
+        if self.running.iter().any(|(running, cx)| running.id == check.id && cx.author.has_sent()) {
+            self.ledger.convict(check, trouble, &last_sends(&sessions, |author| author == check.id));
+        } else {
+            let reason = format!("before this check sent anything, {}", trouble.description);
+            self.ledger.tally(check.id).record(Err(Stop::untested(reason)));
+            self.ledger.record_death(NO_CHECK, trouble, &last_sends(&sessions, str::is_empty));
+        }
         (self.progress)(Progress::Finished(check.id));
     }
 }
