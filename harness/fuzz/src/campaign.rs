@@ -23,6 +23,7 @@ use crate::{Saved, Watchers};
 const RESERVE: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(30)];
 /// What shrinking gets even when a confirmation is about to take all that is left.
 const LEAST_FOR_SHRINKING: Duration = Duration::from_secs(3);
+const NOTE_BYTES: usize = 600;
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Debug, Clone)]
@@ -207,7 +208,8 @@ impl Campaign<'_> {
         report.obstacles.extend(self.obstacles());
         let scrubbed = |source: &Source| {
             let coverage = source.coverage();
-            let notes = coverage.notes.iter().map(|note| target.scrubber.text(note)).collect();
+            let notes =
+                coverage.notes.iter().map(|note| target.scrubber.excerpt(note.as_bytes(), NOTE_BYTES)).collect();
             Coverage { name: target.scrubber.text(&coverage.name), notes, ..coverage }
         };
         let of = |tools: bool| self.sources.iter().filter(|source| source.is_tool() == tools).map(scrubbed).collect();

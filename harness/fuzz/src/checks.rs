@@ -16,7 +16,7 @@ pub const CHECKS: &[Check] = &[
 const FUZZED: Check = Check {
     clauses: &[robustness(V2024_11_05, "")],
     sends: "Generated tool and prompt arguments, resource URIs and cursors, then disordered protocol messages.",
-    unseen: "no generated input was sent",
+    unseen: "no generated input was answered",
     ..CHECK
 };
 
@@ -66,7 +66,7 @@ pub(crate) const INVALID_INPUT_REFUSED: Check = Check {
     sends: "Tool arguments that break exactly one constraint of the inputSchema.",
     passes: "Any refusal. A value that can be coerced, or a missing one that has a default, may also succeed.",
     fix: "Validate the arguments against the inputSchema before the tool runs.",
-    unseen: "no tool that may be called has a required or typed argument",
+    unseen: "no call with a missing or wrongly typed argument was answered",
     ..FUZZED
 };
 

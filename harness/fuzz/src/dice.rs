@@ -6,7 +6,8 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 /// A source of chance for `subject` alone, so that its inputs do not depend on what else the server offers.
 pub fn runner(seed: u64, subject: &str) -> TestRunner {
     let state = [mix(seed), mix(seed ^ fingerprint(subject))].map(u64::to_le_bytes).concat();
-    TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::XorShift, &state))
+    let config = Config { failure_persistence: None, ..Config::default() };
+    TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::XorShift, &state))
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every release.

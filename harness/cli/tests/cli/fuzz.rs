@@ -273,10 +273,10 @@ fn earlier_writes_are_kept_unless_the_state_is_made_fresh() {
         [("", true), ("reset = ['touch', 'was-reset']", false), ("env.DB = '{scratch}'", false)]
     {
         let folder = Folder::new();
-        let command = json!([MCPGRILL, "serve", "--fault", "fuzz/output-after-write"]);
+        let command = json!([MCPGRILL, "serve", "--fault", "fuzz/no-internal-error"]);
         folder.write("t.toml", format!("command = {command}\ntools.allow = ['create_order']\n{setting}"));
         let report = folder
-            .run("fuzz --target t.toml --seed 1 --cases 32 --only '[cg]*_order' --duration 10m --json -")
+            .run("fuzz --target t.toml --seed 1 --cases 100 --only create_order --duration 10m --json -")
             .exits(1)
             .json();
         let failure = failures(&report)[0];

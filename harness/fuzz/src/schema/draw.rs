@@ -173,12 +173,11 @@ impl<'a> Drawing<'a> {
 
     /// The user's example, the schema's, or a value seen earlier.
     fn suggestion(&mut self, parts: &Parts, name: &str, excluded: Kinds) -> Option<Value> {
-        let share = if self.hints.are_needless {
-            15
-        } else if self.style <= Style::Plain {
-            80
-        } else {
-            45
+        let share = match self.style {
+            Style::Least => 100,
+            _ if self.hints.are_needless => 15,
+            Style::Plain => 80,
+            Style::Edges | Style::Extremes => 45,
         };
         if !self.rng.percent(share) || matches!(Role::of(name), Role::Wait(_)) {
             return None;

@@ -123,7 +123,7 @@ fn stray_notification(pantry: &Ingredients, rng: &mut TestRng) -> Step {
     let (method, params) = match rng.between(0, 4) {
         0 if !pantry.opening.is_empty() => ("initialized", json!({})),
         1 => ("progress", json!({"progressToken": "aqv", "progress": 1})),
-        2 => ("roots/list_changed", json!({})),
+        2 => ("unheard_of", json!({})),
         3 => ("cancelled", json!({"requestId": junk(rng)})),
         _ => ("cancelled", json!({"requestId": 1})),
     };

@@ -110,7 +110,8 @@ impl Source {
         };
         let named: Vec<_> = unreached.iter().take(NAMED_BRANCHES).map(describe).collect();
         let more = if unreached.len() > named.len() { ", …" } else { "" };
-        let not_reached = (*cases > 0 && !named.is_empty()).then(|| format!("not reached: {}{more}", named.join(", ")));
+        let not_reached =
+            (self.record.answered > 0 && !named.is_empty()).then(|| format!("not reached: {}{more}", named.join(", ")));
         Coverage {
             name: self.name.clone(),
             cases: *cases,
