@@ -32,7 +32,8 @@ impl Engine {
             process.stop().await;
         }
 
-        let (target, load) = (self.server.target(), self.figures(measured));
+        let (target, mut load) = (self.server.target(), self.figures(measured));
+        load.notes.extend((!self.is_idle()).then(|| "Calls that never ended are not counted.".to_owned()));
         let setting = Setting { target, revision: self.shared.revision, transport: self.server.transport() };
         let mut results = self.audit.monitors.results(&setting);
         results.retain(CheckResult::is_tested);

@@ -25,6 +25,7 @@ use self::lane::Thread;
 pub(crate) use self::samples::{Audit, Samples};
 pub use self::start::Options;
 use self::usage::Gauge;
+pub(crate) use self::usage::Tree;
 use self::user::Shared;
 use crate::checks::Reading;
 use crate::{Counts, Kind, Outcome, lock};
@@ -96,6 +97,7 @@ impl Engine {
             }
         }
         self.startup = started_at.elapsed();
+        self.read_server();
     }
 
     /// What has ended since this was last called. Call it about once a second: it also reads the samples, and what a
@@ -122,9 +124,7 @@ impl Engine {
         self.steer(Level::paused(sessions));
         self.wait_for(GRACE, |engine| engine.backlog().is_zero()).await;
         self.drop_calls_due_by(Instant::now());
-        let is_idle =
-            |engine: &Self| engine.threads.iter().all(|thread| thread.lane.calls_in_flight.load(Relaxed) == 0);
-        self.wait_for(self.shared.timeout + GRACE, is_idle).await;
+        self.wait_for(self.shared.timeout + GRACE, Self::is_idle).await;
     }
 
     /// Whether going on is pointless: the run was interrupted, the server is gone, or mcpgrill cannot do its part.
@@ -148,7 +148,7 @@ impl Engine {
 
     /// What a launched server used in the interval that was last taken.
     pub fn server_usage(&self) -> Option<Usage> {
-        self.readings.last().map(|reading| reading.usage)
+        self.readings.last().map(|reading| reading.tree.usage)
     }
 
     /// The CPU time of mcpgrill itself so far.
@@ -177,13 +177,16 @@ impl Engine {
 
     fn read_server(&mut self) {
         let (root, at) = (self.process().filter(|process| !process.is_gone()).map(Process::id), Instant::now());
-        let Some((mut usage, cpu_seconds)) = root.and_then(|root| self.gauge.read_tree(root)) else { return };
+        let Some(mut tree) = root.and_then(|root| self.gauge.read_tree(root)) else { return };
         if let Some(last) = self.readings.last() {
-            usage.cpu_percent =
-                (100.0 * (cpu_seconds - last.cpu_seconds).max(0.0) / (at - last.at).as_secs_f64()).round();
+            let cores = (tree.cpu_seconds - last.tree.cpu_seconds).max(0.0) / (at - last.at).as_secs_f64();
+            tree.usage.cpu_percent = (100.0 * cores).round();
         }
-        let (calls, sessions) = (self.whole_run.sent(), self.shared.level.borrow().sessions);
-        self.readings.push(Reading { at, usage, cpu_seconds, calls, sessions });
+        self.readings.push(Reading { at, tree, calls: self.whole_run.sent(), level: *self.shared.level.borrow() });
+    }
+
+    fn is_idle(&self) -> bool {
+        self.threads.iter().all(|thread| thread.lane.calls_in_flight.load(Relaxed) == 0)
     }
 
     fn process(&self) -> Option<&Process> {

@@ -2,7 +2,20 @@
 
 use mcpgrill_core::CannotTest;
 use mcpgrill_core::report::load::Usage;
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+const LAZY_RUNTIMES: &[&str] = &["beam", "bun", "deno", "dotnet", "java", "node", "pypy", "ruby"];
+/// Such a runtime, built into a program of another name, shows in the address space that it reserves.
+const RESERVED_HEAP: u64 = 4 << 30;
+
+/// A process and its descendants.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Tree {
+    pub usage: Usage,
+    pub cpu_seconds: f64,
+    /// Its runtime lets garbage pile up for a long while before collecting it.
+    pub collects_lazily: bool,
+}
 
 /// Empty on a system whose processes cannot be read.
 pub(super) struct Gauge(Option<System>);
@@ -19,27 +32,39 @@ impl Gauge {
         system.process(own).map(|process| process.accumulated_cpu_time() as f64 / 1000.0)
     }
 
-    /// The usage of `root` and its descendants, without `cpu_percent`, and their CPU seconds so far.
-    pub fn read_tree(&mut self, root: u32) -> Option<(Usage, f64)> {
+    /// Reads `root` and its descendants.
+    pub fn read_tree(&mut self, root: u32) -> Option<Tree> {
         let system = self.0.as_mut()?;
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing());
-        let (mut tree, mut searched) = (vec![Pid::from_u32(root)], 0);
-        while let Some(&parent) = tree.get(searched) {
-            let children = system.processes().values().filter(|process| process.parent() == Some(parent));
-            let children: Vec<_> = children.map(|child| child.pid()).filter(|child| !tree.contains(child)).collect();
-            tree.extend(children);
-            searched += 1;
+        let members = descendants(system, Pid::from_u32(root));
+        let wanted = nothing().with_cpu().with_memory().with_exe(UpdateKind::OnlyIfNotSet);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&members), false, wanted);
+        let mut tree = Tree::default();
+        for process in members.iter().filter_map(|pid| system.process(*pid)) {
+            tree.usage.memory_bytes += process.memory();
+            tree.usage.open_files += process.open_files().unwrap_or(0) as u64;
+            tree.cpu_seconds += process.accumulated_cpu_time() as f64 / 1000.0;
+            tree.collects_lazily |= collects_lazily(process);
         }
-        let wanted = nothing().with_cpu().with_memory();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&tree), false, wanted);
-        let (mut usage, mut cpu_seconds) = (Usage::default(), 0.0);
-        for process in tree.iter().filter_map(|pid| system.process(*pid)) {
-            usage.memory_bytes += process.memory();
-            usage.open_files += process.open_files().unwrap_or(0) as u64;
-            cpu_seconds += process.accumulated_cpu_time() as f64 / 1000.0;
-        }
-        Some((usage, cpu_seconds))
+        Some(tree)
     }
+}
+
+/// With `root` itself.
+fn descendants(system: &mut System, root: Pid) -> Vec<Pid> {
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing());
+    let (mut found, mut searched) = (vec![root], 0);
+    while let Some(&parent) = found.get(searched) {
+        let children = system.processes().values().filter(|process| process.parent() == Some(parent));
+        let children: Vec<_> = children.map(Process::pid).filter(|child| !found.contains(child)).collect();
+        found.extend(children);
+        searched += 1;
+    }
+    found
+}
+
+fn collects_lazily(process: &Process) -> bool {
+    let program = process.exe().and_then(|path| path.file_stem()?.to_str()).unwrap_or_default();
+    LAZY_RUNTIMES.iter().any(|runtime| program.starts_with(runtime)) || process.virtual_memory() > RESERVED_HEAP
 }
 
 fn nothing() -> ProcessRefreshKind {

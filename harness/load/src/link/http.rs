@@ -26,15 +26,24 @@ pub(crate) struct HttpLink {
     /// The stream of HTTP+SSE, or an idle one.
     stream: Option<Stream>,
     has_session_id: bool,
-    /// The server has left a response open after its answer, so no other is waited for.
-    lingers: bool,
+    habit: Habit,
+}
+
+/// What the server does with a response once it has sent the answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Habit {
+    Unknown,
+    /// One that stays open all the same only shows that the server is busy.
+    Ends,
+    /// No other is waited for.
+    LeavesOpen,
 }
 
 impl HttpLink {
     pub(super) fn new(origin: &Arc<Origin>, user: usize) -> Self {
         let caller = Caller::new(origin, user);
         let (client, request, spare_body) = (caller.client(), Vec::new(), Vec::new());
-        Self { caller, client, request, spare_body, stream: None, has_session_id: false, lingers: false }
+        Self { caller, client, request, spare_body, stream: None, has_session_id: false, habit: Habit::Unknown }
     }
 
     pub(super) async fn connect(&mut self) -> Result<(), Failure> {
@@ -64,6 +73,8 @@ impl HttpLink {
         self.finish_response().await;
         self.post(notification, &mut None).await?;
         self.finish_response().await;
+        // Calls may be served by other code than the handshake.
+        self.habit = Habit::Unknown;
         Ok(())
     }
 
@@ -140,8 +151,9 @@ impl HttpLink {
         if self.client.is_ready() {
             return;
         }
-        let patience = if self.lingers { Duration::ZERO } else { LINGER };
-        self.lingers = timeout(patience, self.client.skip_body()).await.is_err();
+        let patience = if self.habit == Habit::LeavesOpen { Duration::ZERO } else { LINGER };
+        let has_ended = timeout(patience, self.client.skip_body()).await.is_ok();
+        self.habit = if has_ended || self.habit == Habit::Ends { Habit::Ends } else { Habit::LeavesOpen };
         if !self.client.is_ready() {
             self.client.hang_up();
         }

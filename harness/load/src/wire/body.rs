@@ -31,16 +31,22 @@ pub(crate) struct Events<'a> {
     lease: Lease<'a>,
     /// At least the size of the event that is being read.
     unfinished: usize,
+    is_flooded: bool,
 }
 
 impl<'a> Events<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        Self { reader: EventReader::new(usize::MAX), lease: budget.lease(), unfinished: 0 }
+        Self { reader: EventReader::new(usize::MAX), lease: budget.lease(), unfinished: 0, is_flooded: false }
     }
 
     /// Reads once, and hands over each event that this completes. `false` at the end of the stream.
     pub async fn read(&mut self, client: &mut Client, mut on_event: impl FnMut(Event)) -> Result<bool, Failure> {
+        if self.is_flooded {
+            // A flood of short events would otherwise keep other sessions, and every time-out, from running.
+            tokio::task::yield_now().await;
+        }
         let Some(chunk) = client.chunk().await? else { return Ok(false) };
+        self.is_flooded = chunk.len() >= PAGE;
         self.unfinished += chunk.len();
         self.lease.cover(self.unfinished).await?;
         self.reader.push(chunk, |event| {
