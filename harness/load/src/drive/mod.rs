@@ -89,10 +89,10 @@ impl Driver<'_> {
         }
         let backlog = self.engine.backlog();
         measured.seconds = started_at.elapsed().as_millis() as f64 / 1000.0;
+        measured.cpu_seconds = self.engine.cpu_seconds() - cpu_before;
         if ending == Ending::Settle {
             self.engine.settle().await;
         }
-        measured.cpu_seconds = self.engine.cpu_seconds() - cpu_before;
         measured.add_second(&self.engine.take(), &self.engine);
         (measured, backlog)
     }

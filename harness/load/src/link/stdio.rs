@@ -26,7 +26,7 @@ pub(crate) struct Pipes {
 impl Pipes {
     /// Starts to write and read on the current runtime.
     pub fn start(
-        (stdin, stdout): (ChildStdin, ChildStdout),
+        (stdin, mut stdout): (ChildStdin, ChildStdout),
         revision: Revision,
         largest_line: usize,
         samples: Arc<Samples>,
@@ -36,10 +36,12 @@ impl Pipes {
         let (writing, reading) = (Arc::clone(&pipes), Arc::clone(&pipes));
         tokio::spawn(async move { writing.keep_writing(stdin).await });
         tokio::spawn(async move {
-            let ended = reading.keep_reading(stdout, revision, largest_line).await;
+            let ended = reading.keep_reading(&mut stdout, revision, largest_line).await;
             reading
                 .board
                 .close(ended.err().unwrap_or_else(|| Kind::Connection.because("the server closed its output")));
+            // Closing the pipe could kill the server, and the death would be held against it.
+            std::future::pending::<()>().await;
         });
         pipes
     }
@@ -71,7 +73,7 @@ impl Pipes {
         }
     }
 
-    async fn keep_reading(&self, mut stdout: ChildStdout, revision: Revision, limit: usize) -> Result<(), Failure> {
+    async fn keep_reading(&self, stdout: &mut ChildStdout, revision: Revision, limit: usize) -> Result<(), Failure> {
         let (mut reader, mut chunk) = (LineReader::new(limit), vec![0; READ_SIZE]);
         while let length @ 1.. = stdout.read(&mut chunk).await? {
             reader.push(&chunk[..length], |line| {
