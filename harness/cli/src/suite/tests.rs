@@ -24,7 +24,7 @@ fn run(suite: Suite, filter: &str) -> (Exit, String) {
     let log = tempfile::NamedTempFile::new().unwrap();
     let logfile = Some(log.path().display().to_string());
     let exit = suite.run_with(&Arguments { filter: Some(filter.to_owned()), logfile, ..Arguments::default() });
-    (exit.map_or_else(|error| error.exit, |exit| exit), std::fs::read_to_string(log).unwrap())
+    (exit.unwrap_or_else(|error| error.exit), std::fs::read_to_string(log).unwrap())
 }
 
 #[test]
