@@ -1,6 +1,6 @@
 //! From a suspicion to a finding: repeat it on a fresh server, shrink it, and confirm what is left.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -13,9 +13,10 @@ use serde_json::Value;
 use crate::dice::fingerprint;
 use crate::harmless::any_within;
 use crate::judge::{Ailment, Judge, Symptom};
+use crate::ledger::Ledger;
 use crate::play::{Halt, Pace};
 use crate::rig::{Rig, State};
-use crate::seen;
+
 use crate::shrink::Shrinker;
 use crate::simpler_scripts::simpler_scripts;
 use crate::step::{Script, Step, groups};
@@ -130,19 +131,30 @@ impl Investigator<'_> {
     ) -> Result<(Sighting, bool), CannotTest> {
         let (judge, ailment) = (self.judge, best.symptom.ailment.clone());
         let print = |script: &Script| fingerprint(&format!("{script:?}"));
+        let is_it = |seen: &Ailment| ailment.is_like(seen);
+        if best.script.len() > 1 {
+            // Now that the script ends at the failure, playing it traces that step's arguments to their source.
+            best = self.sighting(&best.script, State::Fresh, patience, &is_it).await?.unwrap_or(best);
+        }
         let mut tried = HashSet::from([print(&best.script)]);
-        let mut shrinker = Shrinker::new(best.script.clone(), move |script| simpler_scripts(judge, script));
+        let from = |script: &Script| Shrinker::new(script.clone(), move |script| simpler_scripts(judge, script));
+        let mut shrinker = from(&best.script);
         let mut has_candidate = shrinker.simplify();
         while has_candidate && Instant::now() < until {
             let candidate = shrinker.current();
             // A restart for each try is worth its cost only where the failure takes several steps.
             let state = if best.script.len() > 1 { State::Fresh } else { State::Used };
             let sighting = match tried.insert(print(&candidate)) {
-                true => self.sighting(&candidate, state, patience, &|seen| ailment.is_like(seen)).await?,
+                true => self.sighting(&candidate, state, patience, &is_it).await?,
                 false => None,
             };
-            has_candidate = if sighting.is_some() { shrinker.simplify() } else { shrinker.complicate() };
-            best = sighting.unwrap_or(best);
+            has_candidate = match sighting {
+                Some(sighting) => {
+                    (shrinker, best) = (from(&sighting.script), sighting);
+                    shrinker.simplify()
+                }
+                None => shrinker.complicate(),
+            };
         }
         Ok((best, !has_candidate))
     }
@@ -191,8 +203,7 @@ impl Investigator<'_> {
     ) -> Result<Trial, CannotTest> {
         self.rig.restore(state).await?;
         let was_fresh = self.rig.state == State::Fresh;
-        let lenders: HashSet<_> = script.iter().flat_map(|step| &step.loans).map(|loan| loan.from.step).collect();
-        let (mut results, mut evidence, mut sent) = (HashMap::new(), Vec::new(), 0);
+        let (mut ledger, mut evidence, mut sent) = (Ledger::new(script), Vec::new(), 0);
         // The empty group at the end only asks whether the server outlived the rest.
         for group in groups(script).chain([&script[..0]]) {
             let pace = Pace { patience, until: Instant::now() + 2 * patience, fences: true };
@@ -200,20 +211,17 @@ impl Investigator<'_> {
                 tokio::time::sleep(if was_fresh { AFTERMATH } else { Duration::ZERO }).await;
                 self.rig.aftermath(self.judge, script, pace).await
             } else {
-                let repaid: Script = group.iter().map(|step| Rc::new(step.repaid(&results))).collect();
-                self.rig.play(self.judge, &repaid, pace).await
+                self.rig.play(self.judge, &ledger.repaid(group), pace).await
             };
             sent += group.len();
             for answer in &played.answers {
                 evidence.push(Evidence::from(&answer.reply));
-                if lenders.contains(&answer.step.number) {
-                    results.insert(answer.step.number, seen::data(answer.reply.result()));
-                }
+                ledger.note(answer.step.number, answer.reply.result());
             }
             evidence.drain(..evidence.len().saturating_sub(SHOWN_STEPS));
             if let Some(symptom) = played.symptoms.into_iter().find(|symptom| is_it(&symptom.ailment)) {
                 return Ok(Trial::Failed(Box::new(Sighting {
-                    script: script[..sent].to_vec(),
+                    script: ledger.settled(sent),
                     symptom,
                     evidence,
                     was_fresh,

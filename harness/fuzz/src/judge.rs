@@ -93,7 +93,8 @@ impl Symptom {
     }
 
     pub fn new(check: &'static Check, step: &Rc<Step>, failure: Stop) -> Self {
-        let ailment = Ailment { check, subject: Some(step.subject()), cause: String::new() };
+        let mut ailment = Ailment { check, subject: None, cause: String::new() };
+        ailment.subject = Some(if ailment.is_fatal() { step.subject() } else { step.subject_of_answer() });
         Self { ailment, failure, culprit: Some(Rc::clone(step)) }
     }
 }

@@ -7,6 +7,7 @@ mod findings;
 mod harmless;
 mod investigation;
 mod judge;
+mod ledger;
 mod play;
 mod replay;
 mod rig;

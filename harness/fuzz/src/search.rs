@@ -115,7 +115,9 @@ impl Search<'_> {
             *done += width;
             let wrote = self.round(index, width as usize, share, *done == goal).await?;
             if let Some(reader) = wrote.then(|| self.any_reader(index, share)).flatten() {
+                self.memory.seen.follows_write = true;
                 self.round(reader, 1, share, *done == goal).await?;
+                self.memory.seen.follows_write = false;
             }
         }
         let (cases, subject) = (self.memory.steps, &self.sources[index].name);
@@ -132,11 +134,16 @@ impl Search<'_> {
         }
     }
 
+    /// Mostly a tool that looks things up, since it can be asked for what was just written.
     fn any_reader(&mut self, writer: usize, share: Duration) -> Option<usize> {
         let reads = |source: &Source| source.arguments().is_some_and(|it| !it.writes && it.blank.name.is_some());
         let is_fit = |&index: &usize| reads(&self.sources[index]) && self.is_open(index, share);
         let readers: Vec<_> = (0..self.sources.len()).filter(is_fit).collect();
-        self.sources[writer].runner.rng().pick(&readers).copied()
+        let looks_up = |index: &usize| self.sources[*index].is_tool() && self.sources[*index].record.looks_up;
+        let likely: Vec<_> = readers.iter().copied().filter(looks_up).collect();
+        let rng = self.sources[writer].runner.rng();
+        let among = if likely.is_empty() || rng.percent(40) { &readers } else { &likely };
+        rng.pick(among).copied()
     }
 
     /// Sends one group, and tells whether it wrote anything.

@@ -33,7 +33,11 @@ pub(crate) struct Loan {
 
 /// Newest first, by the [`stem`] of the member that held them.
 #[derive(Debug, Default)]
-pub(crate) struct Seen(BTreeMap<String, VecDeque<(Value, Option<Origin>)>>);
+pub(crate) struct Seen {
+    values: BTreeMap<String, VecDeque<(Value, Option<Origin>)>>,
+    /// The next case is to read what was just written.
+    pub follows_write: bool,
+}
 
 impl Seen {
     /// Keeps the strings and integers within `value`. With a `step`, it is the data of that step's result.
@@ -45,15 +49,19 @@ impl Seen {
     pub fn pick(&self, name: &str, rng: &mut TestRng) -> Option<&(Value, Option<Origin>)> {
         let (name, takes_any) = (stem(name), rng.percent(15));
         let is_akin = |other: &str| takes_any || name.ends_with(other) || other.ends_with(&name);
-        let akin: Vec<_> = self.0.iter().filter(|(other, _)| is_akin(other)).map(|(_, values)| values).collect();
+        let akin: Vec<_> = self.values.iter().filter(|(other, _)| is_akin(other)).map(|(_, values)| values).collect();
         let values = rng.pick(&akin)?;
-        values.get(if rng.percent(50) { 0 } else { rng.between(0, values.len().saturating_sub(1)) })
+        values.get(if self.follows_write || rng.percent(50) {
+            0
+        } else {
+            rng.between(0, values.len().saturating_sub(1))
+        })
     }
 
     fn walk(&mut self, value: &Value, name: &str, at: &mut String, step: Option<u64>, left: &mut usize) {
         let mut enter = |inner: &Value, name: &str, segment: &str| {
             let length = at.len();
-            at.extend(["/", &segment.replace('~', "~0").replace('/', "~1")]);
+            at.extend(["/", &escaped(segment)]);
             self.walk(inner, name, at, step, left);
             at.truncate(length);
             *left = left.saturating_sub(1);
@@ -70,14 +78,28 @@ impl Seen {
 
     fn keep(&mut self, name: &str, value: &Value, step: Option<u64>, at: &str) {
         let name = stem(name);
-        if name.is_empty() || name.len() > LONGEST || (self.0.len() >= NAMES && !self.0.contains_key(&name)) {
+        if name.is_empty() || name.len() > LONGEST || (self.values.len() >= NAMES && !self.values.contains_key(&name)) {
             return;
         }
-        let values = self.0.entry(name).or_default();
+        let values = self.values.entry(name).or_default();
         if values.iter().all(|(known, _)| known != value) {
             values.push_front((value.clone(), step.map(|step| Origin { step, at: at.to_owned() })));
             values.truncate(VALUES_FOR_A_NAME);
         }
+    }
+}
+
+fn escaped(segment: &str) -> String {
+    segment.replace('~', "~0").replace('/', "~1")
+}
+
+/// The JSON pointer of the first place in `data` that holds `wanted`.
+pub(crate) fn pointer_to(wanted: &Value, data: &Value) -> Option<String> {
+    let within = |segment: &str, inner| pointer_to(wanted, inner).map(|rest| format!("/{}{rest}", escaped(segment)));
+    match data {
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| within(&index.to_string(), item)),
+        Value::Object(members) => members.iter().find_map(|(name, member)| within(name, member)),
+        _ => (data == wanted).then(String::new),
     }
 }
 

@@ -8,13 +8,16 @@ use mcpgrill_core::session::{Call, Pending, Session};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::harmless::in_folder;
-use crate::seen::Loan;
+use crate::harmless::{Role, in_folder};
+use crate::seen::{Loan, Origin};
 use crate::template;
 
 pub(crate) const CALL_TOOL: &str = "tools/call";
 pub(crate) const GET_PROMPT: &str = "prompts/get";
 pub(crate) const READ_RESOURCE: &str = "resources/read";
+
+/// Shorter strings turn up in results by chance.
+const SHORTEST_ID: usize = 4;
 
 /// Steps in the order in which they are sent.
 pub(crate) type Script = Vec<Rc<Step>>;
@@ -112,10 +115,21 @@ impl Step {
 
     /// What a result about this step is about.
     pub fn subject(&self) -> String {
-        match (&self.twist, &self.name) {
-            (Some(twist), _) => twist.family().to_owned(),
-            (_, Some(name)) if self.method == GET_PROMPT => format!("prompt {name}"),
-            (_, name) => name.as_ref().unwrap_or(&self.method).clone(),
+        self.twist.as_ref().map_or_else(|| self.addressee(), |twist| twist.family().to_owned())
+    }
+
+    /// What a result about its answer is about. A message that arrives whole is answered like any other.
+    pub fn subject_of_answer(&self) -> String {
+        match self.twist {
+            Some(Twist::Repeated | Twist::Cancelled { .. } | Twist::Split { .. }) => self.addressee(),
+            _ => self.subject(),
+        }
+    }
+
+    fn addressee(&self) -> String {
+        match &self.name {
+            Some(name) if self.method == GET_PROMPT => format!("prompt {name}"),
+            name => name.as_ref().unwrap_or(&self.method).clone(),
         }
     }
 
@@ -152,11 +166,21 @@ impl Step {
         pending
     }
 
+    /// The loans that it could take from `data`, the result of the step numbered `lender`.
+    pub fn loans_from(&self, lender: u64, data: &Value) -> impl Iterator<Item = Loan> {
+        let is_telling = |(_, value): &(&str, &Value)| value.as_str().is_some_and(|text| text.len() >= SHORTEST_ID);
+        leaves(&self.arguments, "").into_iter().filter(is_telling).filter_map(move |(argument, value)| {
+            let from = Origin { step: lender, at: crate::seen::pointer_to(value, data)? };
+            Some(Loan { argument: argument.to_owned(), value: value.clone(), from })
+        })
+    }
+
     /// The step with what it borrowed taken anew from `results`, the data of earlier steps by their number.
     pub fn repaid(&self, results: &HashMap<u64, Value>) -> Self {
         let mut step = self.clone();
         for Loan { argument, value, from } in &self.loans {
-            if let Some(fresh) = results.get(&from.step).and_then(|data| data.pointer(&from.at)) {
+            let is_fit = |fresh: &&Value| fresh.as_str().map_or(fresh.is_i64(), |text| Role::of(argument).admits(text));
+            if let Some(fresh) = results.get(&from.step).and_then(|data| data.pointer(&from.at)).filter(is_fit) {
                 replace(&mut step.arguments, "", &|name, old| name == argument && old == value, fresh);
             }
         }

@@ -212,7 +212,8 @@ fn traffic(flags: &str) -> String {
     let folder = Folder::new();
     let server = format!("sh -c 'tee sent | \"$0\" serve' '{MCPGRILL}'");
     folder.run(&format!("fuzz --cases 8 --duration 10m --revision 2025-11-25 {flags} -- {server}")).exits(0);
-    folder.read("sent")
+    // The last ping may be answered, and tee stopped, before it reaches the file.
+    folder.read("sent").lines().filter(|line| !line.contains("\"ping\"")).collect()
 }
 
 #[cfg(unix)]

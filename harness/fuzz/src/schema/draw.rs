@@ -173,8 +173,10 @@ impl<'a> Drawing<'a> {
 
     /// The user's example, the schema's, or a value seen earlier.
     fn suggestion(&mut self, parts: &Parts, name: &str, excluded: Kinds) -> Option<Value> {
+        let follows_write = self.hints.seen.is_some_and(|seen| seen.follows_write);
         let share = match self.style {
             Style::Least => 100,
+            _ if follows_write => 90,
             _ if self.hints.are_needless => 15,
             Style::Plain => 80,
             Style::Edges | Style::Extremes => 45,
@@ -191,7 +193,7 @@ impl<'a> Drawing<'a> {
         let example = self.rng.pick(&examples).copied().filter(|example| fits(example));
         let seen = self.hints.seen.filter(|_| !name.is_empty()).and_then(|seen| seen.pick(name, self.rng));
         match seen.filter(|(value, _)| fits(value)) {
-            Some((value, origin)) if example.is_none() || self.rng.percent(65) => {
+            Some((value, origin)) if example.is_none() || follows_write || self.rng.percent(65) => {
                 let loan = |from| Loan { argument: name.to_owned(), value: value.clone(), from };
                 self.notes.loans.extend(origin.clone().map(loan));
                 Some(value.clone())

@@ -34,6 +34,8 @@ pub(crate) struct Record {
     /// Why no arguments could be drawn.
     pub miss: Option<String>,
     pub slowest: Duration,
+    /// A case has succeeded with a value from an earlier result.
+    pub looks_up: bool,
     /// What the first valid case that failed was told.
     refusal: Option<String>,
     misses_in_a_row: u32,
@@ -81,6 +83,7 @@ impl Record {
             if self.refusal.is_none() && answer.reading.is_valid && answer.reply.is_refusal() {
                 self.refusal = Some(refusal_words(&answer.reply).to_owned());
             }
+            self.looks_up |= !answer.step.loans.is_empty() && answer.reply.is_success();
             self.answered += 1;
             self.valid += u64::from(answer.reading.is_valid);
             self.succeeded += u64::from(answer.reading.is_valid && answer.reply.is_success());

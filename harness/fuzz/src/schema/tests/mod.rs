@@ -16,7 +16,7 @@ const STYLES: [Style; 4] = [Style::Least, Style::Plain, Style::Edges, Style::Ext
 struct SecondOpinion(boon::Schemas, boon::SchemaIndex);
 
 impl SecondOpinion {
-    fn of(schema: &Value) -> Result<Self, boon::CompileError> {
+    fn of(schema: &Value) -> Result<Self, Box<boon::CompileError>> {
         let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
         compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
         compiler.add_resource("https://schema.invalid/root", schema.clone())?;

@@ -58,8 +58,8 @@ fn is_remote(json: &Value) -> bool {
     let is_meta = |part: &Value| part["$ref"].as_str().is_some_and(|uri| uri.contains("//json-schema.org/"));
     any_within(json, &is_meta)
         || matches!(
-            SecondOpinion::of(json),
-            Err(boon::CompileError::LoadUrlError { .. } | boon::CompileError::UnsupportedUrlScheme { .. })
+            SecondOpinion::of(json).err().as_deref(),
+            Some(boon::CompileError::LoadUrlError { .. } | boon::CompileError::UnsupportedUrlScheme { .. })
         )
 }
 
