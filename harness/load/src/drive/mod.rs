@@ -17,6 +17,8 @@ use crate::{Engine, Error, Measurement, Options};
 /// How often the level is set during a ramp.
 const TICK: Duration = Duration::from_millis(100);
 const TICKS_A_SECOND: u32 = 10;
+/// One call in so many may still be in flight when the clock stops.
+const CALLS_FOR_A_STRAGGLER: u64 = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Goal {
@@ -88,6 +90,10 @@ impl Driver<'_> {
             (ticks, played) = (ticks + 1, next);
         }
         let backlog = self.engine.backlog();
+        if ending == Ending::Settle {
+            // The clock runs on while an overloaded server catches up, so that the rate is one that it did serve.
+            self.engine.wind_down((measured.counts.calls() / CALLS_FOR_A_STRAGGLER) as usize).await;
+        }
         measured.seconds = started_at.elapsed().as_millis() as f64 / 1000.0;
         measured.cpu_seconds = self.engine.cpu_seconds() - cpu_before;
         if ending == Ending::Settle {

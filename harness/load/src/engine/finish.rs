@@ -33,7 +33,7 @@ impl Engine {
         }
 
         let (target, mut load) = (self.server.target(), self.figures(measured));
-        load.notes.extend((!self.is_idle()).then(|| "Calls that never ended are not counted.".to_owned()));
+        load.notes.extend((self.calls_in_flight() > 0).then(|| "Calls that never ended are not counted.".to_owned()));
         let setting = Setting { target, revision: self.shared.revision, transport: self.server.transport() };
         let mut results = self.audit.monitors.results(&setting);
         results.retain(CheckResult::is_tested);

@@ -120,11 +120,16 @@ impl Engine {
 
     /// Stops calling, and waits for the calls that are due or in flight. The sessions stay open.
     pub async fn settle(&mut self) {
+        self.wind_down(0).await;
+    }
+
+    /// Like [`Self::settle`], but it does not wait for the last `stragglers`.
+    pub(crate) async fn wind_down(&mut self, stragglers: usize) {
         let sessions = self.shared.level.borrow().sessions;
         self.steer(Level::paused(sessions));
         self.wait_for(GRACE, |engine| engine.backlog().is_zero()).await;
         self.drop_calls_due_by(Instant::now());
-        self.wait_for(self.shared.timeout + GRACE, Self::is_idle).await;
+        self.wait_for(self.shared.timeout + GRACE, |engine| engine.calls_in_flight() <= stragglers).await;
     }
 
     /// Whether going on is pointless: the run was interrupted, the server is gone, or mcpgrill cannot do its part.
@@ -185,8 +190,8 @@ impl Engine {
         self.readings.push(Reading { at, tree, calls: self.whole_run.sent(), level: *self.shared.level.borrow() });
     }
 
-    fn is_idle(&self) -> bool {
-        self.threads.iter().all(|thread| thread.lane.calls_in_flight.load(Relaxed) == 0)
+    fn calls_in_flight(&self) -> usize {
+        self.threads.iter().map(|thread| thread.lane.calls_in_flight.load(Relaxed)).sum()
     }
 
     fn process(&self) -> Option<&Process> {

@@ -117,10 +117,8 @@ impl Counts {
         self.operations.iter().map(|operation| operation.calls).sum()
     }
 
-    /// The calls that went out.
     pub(crate) fn sent(&self) -> u64 {
-        let not_sent = Kind::NotSent.to_string();
-        self.calls() - self.operations.iter().filter_map(|operation| operation.failures.get(&not_sent)).sum::<u64>()
+        self.operations.iter().map(OperationCounts::sent).fold(0, u64::saturating_add)
     }
 
     pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
@@ -129,6 +127,11 @@ impl Counts {
 }
 
 impl OperationCounts {
+    /// The calls that went out.
+    pub(crate) fn sent(&self) -> u64 {
+        self.calls.saturating_sub(self.failures.get(&Kind::NotSent.to_string()).copied().unwrap_or(0))
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.failed = self.failed.saturating_add(other.failed);

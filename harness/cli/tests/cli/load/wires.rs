@@ -141,7 +141,8 @@ fn tls_carries_http2_where_it_is_offered() {
         let line = format!("load --url {url} --revision 2025-06-18 --tool echo --json - {BRIEFLY} {flag}");
         let mut command = folder.write("roots.pem", cert.pem()).command(&line);
         let output = command.env("SSL_CERT_FILE", folder.path("roots.pem")).output().unwrap();
-        let report: Value = serde_json::from_slice(&output.stdout).expect(str::from_utf8(&output.stderr).unwrap());
+        assert!(output.status.success(), "{output:?}");
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!((&report["load"]["protocol"], number(&report, "/failed")), (&json!(protocol), 0));
         calls += number(&report, "/calls");
     }

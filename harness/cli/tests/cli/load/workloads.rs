@@ -45,6 +45,7 @@ fn an_open_loop_times_each_call_from_when_it_was_due() {
     let report = server.load("--sessions 1 --rate 50 --duration 1s").says("raise --sessions").json();
     assert!(number(&report, "/calls") >= 45, "{report:#}");
     assert_eq!(number(&report, "/calls") - number(&report, "/failures/not-sent"), server.count("tools/call"));
+    assert!(report["load"]["rate"].as_f64().unwrap() < 11.0, "the rate is the one served, not the one asked for");
     assert!(report["load"]["latency_ms"]["p90"].as_f64().unwrap() > 900.0);
     assert!(report["load"]["pacing"]["send_lag_ms"]["p90"].as_f64().unwrap() > 800.0);
 }
