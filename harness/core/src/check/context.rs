@@ -145,7 +145,7 @@ impl Cx {
 
     /// The tools that may be called with made-up arguments and do not look slow.
     pub fn callable_tools(&self) -> impl Iterator<Item = &Tool> {
-        let is_quick = |tool: &&Tool| !tool.seems_slow() && !tool.runs_only_as_task();
+        let is_quick = |tool: &&Tool| !tool.seems_slow_by_default() && !tool.runs_only_as_task();
         self.surface().tools.iter().filter(|tool| self.target().may_call(tool)).filter(is_quick)
     }
 
