@@ -6,7 +6,7 @@ use crate::support::{Folder, Ran};
 use crate::{real, trial};
 
 pub fn trials() -> Vec<Trial> {
-    let baselines = std::fs::read_dir(real("expected")).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let baselines = std::fs::read_dir(real("expected")).unwrap().map(|entry| entry.unwrap().path());
     let mut names: Vec<_> = baselines.map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned()).collect();
     names.sort();
     names.into_iter().map(|name| trial(format!("check {name}"), move || fails_as_expected(&name))).collect()
