@@ -1,6 +1,7 @@
 //! Grading one revision: its checks run, side by side where they can, on one server and one session.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -14,7 +15,9 @@ use super::{Plan, Progress};
 use crate::CannotTest;
 use crate::check::{Check, Cx, Stage};
 use crate::report::Report;
-use crate::session::Author;
+use crate::session::{Author, Session};
+
+const OVERFLOWED_AGAIN: &str = "the run stopped when the server went over a limit on size for the second time";
 
 pub(super) struct Grading<'a> {
     pub plan: &'a Plan,
@@ -32,15 +35,27 @@ impl Grading<'_> {
     /// Adds the revision's results to `report`, and returns the closed stage, whose server may be a new one.
     pub async fn grade(mut self, report: &mut Report) -> Rc<Stage> {
         let plan = self.plan;
-        let outcome = plan.interrupt.run_until_cancelled(self.run_all()).await;
+        let outcome = plan.interrupt.run_until_cancelled(self.run_within_limits()).await;
         let not_run = match &outcome {
             None => "the run was interrupted",
+            Some(Err(cause)) if cause.0 == OVERFLOWED_AGAIN => OVERFLOWED_AGAIN,
             Some(_) => "the server was gone before this check could run",
         };
         report.obstacles.extend(outcome.and_then(Result::err).map(|cause| cause.0));
         self.close_stage().await;
         self.ledger.write_into(report, &self.stage, not_run);
         self.stage
+    }
+
+    async fn run_within_limits(&mut self) -> Result<(), CannotTest> {
+        let budget = Arc::clone(&self.stage.server.budget);
+        tokio::select! {
+            biased;
+            () = budget.unread.overflows_again() => {}
+            outcome = self.run_all() => return outcome,
+        }
+        self.open_sessions().iter().for_each(Session::mark_server_lost);
+        Err(CannotTest(OVERFLOWED_AGAIN.to_owned()))
     }
 
     async fn run_all(&mut self) -> Result<(), CannotTest> {

@@ -91,6 +91,7 @@ pub async fn check(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)
         let outcome = revisions::grade_each(&mut server, plan, progress, &mut report).await;
         server.stop().await;
         outcome?;
+        report.obstacles.extend(server.budget.unread.reasons());
         report.run.figures.insert("launches".to_owned(), server.launches().into());
     }
     report.partial = plan.interrupt.is_cancelled();

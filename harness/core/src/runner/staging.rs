@@ -34,6 +34,7 @@ impl Habits {
 pub(super) async fn open(server: &Rc<Server>, revision: Revision, memo: &Rc<Memo>) -> Result<Rc<Stage>, NotOpened> {
     let session = server.open(&SessionOptions::new(revision).listening()).await?;
     let surface = Arc::new(Surface::survey(&session).await);
+    surface.overlong.iter().for_each(|listing| server.budget.unread.note(&listing.cut_short()));
     Ok(stage(Rc::clone(server), session, surface, Rc::clone(memo)))
 }
 

@@ -40,6 +40,11 @@ impl Listing {
         key: "uriTemplate",
     };
     pub const ALL: [Self; 4] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES, Self::TEMPLATES];
+
+    /// What to say of a list that was not read to its end.
+    pub fn cut_short(self) -> String {
+        format!("{} was cut short (--max-pages, --max-message-mib and --timeout raise the limits)", self.method)
+    }
 }
 
 #[derive(Debug, Clone)]

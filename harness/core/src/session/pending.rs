@@ -153,6 +153,8 @@ impl Pending {
         });
         self.session.state().has_answered |= message.is_some();
         let timed_out = (message.is_none() && Instant::now() >= deadline).then_some(self.patience);
-        Reply { exchange: Arc::clone(&self.exchange), message, body, closed, timed_out }
+        let is_too_deep = message.as_ref().is_some_and(|message| message.frame.is_too_deep);
+        let message = message.filter(|_| !is_too_deep);
+        Reply { exchange: Arc::clone(&self.exchange), message, body, closed, timed_out, is_too_deep }
     }
 }

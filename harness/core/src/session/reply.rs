@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::transcript::{End, Exchange, Frame, Message};
+use crate::transcript::{End, Exchange, Frame, Message, TOO_DEEP};
 
 #[derive(Debug, Clone)]
 pub struct Reply {
@@ -19,6 +19,8 @@ pub struct Reply {
     pub closed: Option<End>,
     /// The wait, if it ran out.
     pub timed_out: Option<Duration>,
+    /// A response came, but was too deep to read, so there is no `message`.
+    pub is_too_deep: bool,
 }
 
 impl Reply {
@@ -90,6 +92,9 @@ impl Reply {
 
     /// Which limit of mcpgrill's kept the answer from being read, if one did.
     pub fn over_limit(&self) -> Option<&str> {
+        if self.is_too_deep {
+            return Some(TOO_DEEP);
+        }
         self.closed.iter().chain(self.exchange.end()).filter(|_| self.message.is_none()).find_map(|end| match end {
             End::OverLimit(limit) => Some(limit.as_str()),
             _ => None,
@@ -98,6 +103,7 @@ impl Reply {
 
     fn describe_silence(&self) -> String {
         match (self.closed.as_ref().or(self.exchange.end()), self.timed_out) {
+            _ if self.is_too_deep => TOO_DEEP.to_owned(),
             (Some(End::OverLimit(limit)), _) => limit.clone(),
             (Some(End::Unreachable(cause)), _) => format!("no connection ({cause})"),
             (Some(End::Broken(cause)), _) => format!("no answer: the connection broke ({cause})"),

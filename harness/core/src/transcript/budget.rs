@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde_json::Value;
 
 use super::Frame;
+use super::unread::Unread;
 
 /// The transcripts may hold this many messages of the largest size.
 const BUDGET_IN_MESSAGES: usize = 4;
@@ -23,11 +24,13 @@ const LONGEST_OUTLINED_TEXT: usize = 1024;
 pub(crate) struct Budget {
     limit: usize,
     spent: AtomicUsize,
+    pub unread: Unread,
 }
 
 impl Budget {
     pub fn new(max_message: usize) -> Self {
-        Self { limit: max_message.saturating_mul(BUDGET_IN_MESSAGES), spent: AtomicUsize::new(0) }
+        let limit = max_message.saturating_mul(BUDGET_IN_MESSAGES);
+        Self { limit, spent: AtomicUsize::new(0), unread: Unread::default() }
     }
 }
 
@@ -42,6 +45,10 @@ pub(super) struct Account {
 impl Account {
     pub fn new(budget: Arc<Budget>) -> Self {
         Self { budget, spent: 0, is_overdrawn: false }
+    }
+
+    pub fn unread(&self) -> &Unread {
+        &self.budget.unread
     }
 
     /// Pays for a frame if it can. Once it could not, the transcript has a gap and takes no more.

@@ -11,11 +11,15 @@ use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
 use super::budget::{Account, cost_of, outline};
+use super::depth::{TOO_DEEP, upper_levels};
 use super::message::batch_indices;
 use super::{Budget, End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
 use crate::Transport;
 use crate::session::Reply;
 use crate::wire::sse::EventFields;
+
+/// Input from this size on may outgrow a limit merely by being echoed.
+const OUTSIZE: usize = 1 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Log {
@@ -103,7 +107,13 @@ impl Log {
 
     /// The first end recorded stands.
     pub fn record_end(&self, exchange: &Exchange, end: End) {
-        let _ = exchange.end.set((end, Instant::now()));
+        if exchange.end.set((end.clone(), Instant::now())).is_ok() {
+            let state = self.state();
+            // Otherwise it counts as the end of the whole connection.
+            if state.transcript.transport == Transport::Http && state.transcript.closed.is_none() {
+                state.note_overflow(&end);
+            }
+        }
         self.changed.notify_waiters();
     }
 
@@ -113,17 +123,20 @@ impl Log {
         if state.hung_up || !state.account.admits(cost_of(&bytes) + fields.sum::<usize>()) {
             return;
         }
-        let json: Option<Value> = serde_json::from_str(&String::from_utf8_lossy(&bytes)).ok();
+        let (json, is_too_deep) = parse(&String::from_utf8_lossy(&bytes));
         let owes_message = state.owes_message(&bytes, event.as_ref(), stream);
         let claims_json_rpc = event.is_none() && json.as_ref().is_some_and(|json| json.get("jsonrpc").is_some());
         let seq = state.next_seq();
-        let frame = Frame { seq, at: Instant::now(), bytes, json, event, stream: stream.cloned(), owes_message };
-        let frame = Arc::new(frame);
+        let (at, stream) = (Instant::now(), stream.cloned());
+        let frame = Arc::new(Frame { seq, at, bytes, json, is_too_deep, event, stream, owes_message });
 
         for batch_index in frame.json.iter().filter(|_| owes_message || claims_json_rpc).flat_map(batch_indices) {
             let mut message = Message { frame: Arc::clone(&frame), batch_index, request: None, is_abridged: false };
             if message.is_response() {
                 message.request = state.request_behind(&message);
+                if is_too_deep && message.request.as_ref().is_some_and(|request| !request.exchange.broken) {
+                    state.account.unread().note(TOO_DEEP);
+                }
             } else if message.is_request() {
                 // A flood of requests goes unanswered.
                 let _ = self.server_requests.try_send(message.clone());
@@ -162,8 +175,9 @@ impl Log {
     /// Records that nothing more will arrive.
     pub fn record_close(&self, end: End) {
         let mut state = self.state();
-        if !state.hung_up {
-            state.transcript.closed.get_or_insert(end);
+        if !state.hung_up && state.transcript.closed.is_none() {
+            state.note_overflow(&end);
+            state.transcript.closed = Some(end);
         }
         drop(state);
         self.changed.notify_waiters();
@@ -190,7 +204,24 @@ impl Log {
     }
 }
 
+/// The JSON in `text`, and whether it was too deep to read whole.
+fn parse(text: &str) -> (Option<Value>, bool) {
+    match serde_json::from_str(text) {
+        Ok(json) => (Some(json), false),
+        Err(_) => upper_levels(text).map_or((None, false), |json| (Some(json), true)),
+    }
+}
+
 impl State {
+    /// Notes `end` if a limit brought it, unless that was for an echo of mcpgrill's own outsize input.
+    fn note_overflow(&self, end: &End) {
+        let End::OverLimit(limit) = end else { return };
+        let last_broken = self.transcript.exchanges.iter().rfind(|sent| sent.broken);
+        if last_broken.is_none_or(|sent| sent.bytes.len() < OUTSIZE) {
+            self.account.unread().note_overflow(limit);
+        }
+    }
+
     fn next_seq(&mut self) -> Seq {
         self.last_seq += 1;
         self.last_seq

@@ -18,6 +18,8 @@ pub struct Frame {
     pub bytes: Bytes,
     /// Invalid UTF-8 is read with replacement characters, so that it costs one finding and not every answer.
     pub json: Option<Value>,
+    /// `json` holds only the upper levels of what was sent.
+    pub(crate) is_too_deep: bool,
     pub event: Option<EventFields>,
     /// The exchange whose HTTP response carried it.
     pub stream: Option<Arc<Exchange>>,
@@ -60,7 +62,9 @@ impl Message {
 
     /// Whether it answers something that mcpgrill broke on purpose, or was cut down by mcpgrill itself.
     pub fn answers_broken(&self) -> bool {
-        self.is_abridged || self.request.as_ref().is_some_and(|request| request.exchange.broken)
+        self.is_abridged
+            || self.frame.is_too_deep
+            || self.request.as_ref().is_some_and(|request| request.exchange.broken)
     }
 
     /// Whether it came with an HTTP error status.

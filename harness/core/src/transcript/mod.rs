@@ -1,10 +1,12 @@
 //! All that passed over one client's wire, in order. Monitors are functions of it.
 
 mod budget;
+mod depth;
 mod exchange;
 mod log;
 mod message;
 mod retold;
+mod unread;
 
 use std::sync::Arc;
 
@@ -12,6 +14,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 pub(crate) use budget::Budget;
+pub(crate) use depth::TOO_DEEP;
 pub use exchange::{End, Exchange, Head, HttpRequest, Request};
 pub(crate) use log::Log;
 pub use message::{Frame, Message};
