@@ -5,6 +5,7 @@ locust -f locustfile.py --master --master-bind-host 127.0.0.1
 
 import json
 import logging
+import os
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -96,6 +97,8 @@ def set_up(environment: Environment, **_: object) -> None:
     master, options = environment.runner, environment.parsed_options
     if not isinstance(master, MasterRunner) or options is None:
         raise SystemExit("Run this file with --master, and `mcpgrill worker` for each worker.")
+    if not os.access(Path(options.mcpgrill_report).parent, os.W_OK):
+        raise SystemExit(f"Cannot write {options.mcpgrill_report}; name another file with --mcpgrill-report.")
 
     class CountingDispatcher(UsersDispatcher):
         """A worker is told only its own users, and needs their total to know its share of the rate."""

@@ -19,7 +19,7 @@ mod matrix;
 mod page;
 mod sarif;
 mod table;
-pub mod terminal;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod words;

@@ -1,12 +1,28 @@
-//! Writing to stdout and stderr. Colour shows only on a terminal, and a closed pipe is no error.
+//! Writing to stdout and stderr. Colour and progress bars show only on a terminal.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
 
+use indicatif::{ProgressBar, ProgressStyle};
+use mcpgrill_core::BadInput;
 use mcpgrill_core::text::printable;
+use mcpgrill_reports::file;
 
-/// Writes results to stdout.
-pub fn print(text: &str) {
-    let _ = anstream::stdout().write_all(text.as_bytes());
+/// What stands for stdout in place of a file.
+pub const STDOUT: &str = "-";
+
+/// Writes results to stdout. A reader that has seen enough and closes the pipe is no error, but a full disk is.
+pub fn print(text: &str) -> Result<(), BadInput> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(BadInput(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn print_or_save(path: &Path, text: &str) -> Result<(), BadInput> {
+    if path == STDOUT { print(text) } else { file::write(path, text) }
 }
 
 /// Writes a line of progress to stderr. It may quote a server.
@@ -14,6 +30,7 @@ pub fn tell(line: &str) {
     let _ = writeln!(anstream::stderr(), "{}", printable(line));
 }
 
-pub fn complain(problem: &str) {
-    tell(&format!("error: {problem}"));
+pub fn progress_bar(template: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::no_length().with_style(style)
 }

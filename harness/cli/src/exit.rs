@@ -27,7 +27,7 @@ pub struct Error {
 /// The process's exit code. It tells the user of an error.
 pub fn code(outcome: Outcome) -> ExitCode {
     let exit = outcome.unwrap_or_else(|error| {
-        crate::console::complain(&error.message);
+        crate::console::tell(&format!("error: {}", error.message));
         error.exit
     });
     ExitCode::from(exit as u8)

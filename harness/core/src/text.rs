@@ -16,7 +16,7 @@ pub fn read_file(path: &Path) -> Result<String, BadInput> {
 }
 
 /// The line, counted from 1, that holds the byte at `offset`.
-pub fn line_of(text: &str, offset: usize) -> usize {
+pub(crate) fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 

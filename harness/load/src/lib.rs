@@ -1,7 +1,7 @@
 //! The load generator of mcpgrill.
 //!
-//! An [`Engine`] runs sessions at whatever [`Level`] it is steered to, and hands over [`Counts`] when asked.
-//! [`run`] steers one through a target's workload, [`work`] as a Locust master says, and [`merge`] joins the reports of several.
+//! An engine runs sessions at whatever level it is steered to, and hands over [`Counts`] when asked. [`run`] steers
+//! one through a target's workload, [`work`] as a Locust master says, and [`merge`] joins the reports of several.
 
 mod calls;
 mod checks;
@@ -20,9 +20,11 @@ use mcpgrill_core::{BadInput, CannotTest};
 pub use calls::{Generate, Message, judge_tool_result};
 pub use checks::CHECKS;
 pub use drive::{Goal, Progress, run};
-pub use engine::{Engine, Level, Options};
-pub use failure::{Failure, Kind};
-pub use figures::{Counts, Measurement, Micros, OperationCounts, Outcome, merge};
+pub use engine::Options;
+use engine::{Engine, Level};
+use failure::{Failure, Kind};
+pub use figures::{Counts, Outcome, merge};
+use figures::{Measurement, Micros, OperationCounts};
 pub use worker::{Host, MasterAddress, Merged, work};
 
 /// Why a run did not start.

@@ -1,14 +1,12 @@
 //! The arguments that say where a document goes, and in which formats.
 
-use std::io::{ErrorKind, Write};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use mcpgrill_core::BadInput;
 use mcpgrill_reports::{Document, Format, file};
 
-use crate::console;
-
-const STDOUT: &str = "-";
+use crate::console::{self, STDOUT};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -36,24 +34,26 @@ pub struct FormatArgs {
 impl FormatArgs {
     /// Finds, before any work is done, what would keep the document from being written.
     pub fn prepare(&self) -> Result<(), BadInput> {
-        let paths: Vec<_> = self.places().map(|(_, path)| path).collect();
-        if let Some((_, path)) = paths.iter().enumerate().find(|(index, path)| paths[..*index].contains(path)) {
-            return Err(BadInput(format!("two formats cannot both go to `{}`", path.display())));
+        let mut taken = BTreeSet::new();
+        for (_, path) in self.places() {
+            if !taken.insert(std::path::absolute(path).unwrap_or_default()) {
+                return Err(BadInput(format!("two formats cannot both go to `{}`", path.display())));
+            }
+            if path != STDOUT {
+                file::ensure_writable(path)?;
+            }
         }
-        paths.into_iter().filter(|path| *path != STDOUT).try_for_each(file::ensure_writable)
+        Ok(())
     }
 
     /// Writes every format, even if one cannot be written. The terminal's goes to stdout unless another does.
     pub fn publish(&self, document: &Document) -> Result<(), BadInput> {
-        let write = |(format, path): (Format, &Path)| match path == STDOUT {
-            true => write_to_stdout(&document.render(format)),
-            false => file::write(path, &document.render(format)),
-        };
+        let write = |(format, path)| console::print_or_save(path, &document.render(format));
         let written: Vec<_> = self.places().map(write).collect();
         if self.places().any(|(_, path)| path == STDOUT) {
             console::tell(&document.conclusion().to_string());
         } else {
-            console::print(&document.render(Format::Terminal { verbose: self.verbose }));
+            console::print(&document.render(Format::Terminal { verbose: self.verbose }))?;
         }
         written.into_iter().collect()
     }
@@ -67,15 +67,5 @@ impl FormatArgs {
             (Format::Html, &self.html),
         ];
         asked.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?)))
-    }
-}
-
-/// A reader that has seen enough and closes the pipe is no error, but a full disk is.
-fn write_to_stdout(text: &str) -> Result<(), BadInput> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(BadInput(format!("cannot write to stdout: {error}")))
-        }
-        _ => Ok(()),
     }
 }

@@ -6,6 +6,7 @@ mod selection;
 mod settings;
 mod target;
 mod tracing;
+pub mod words;
 
 pub use formats::FormatArgs;
 pub use output::OutputArgs;

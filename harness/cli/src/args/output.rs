@@ -15,7 +15,7 @@ use crate::exit::Outcome;
 pub struct OutputArgs {
     #[command(flatten)]
     formats: FormatArgs,
-    /// The levels at which a failure fails the run
+    /// The levels at which a failure fails the run, among must, robustness, policy, should and advice
     #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy")]
     fail_on: Vec<Level>,
     /// Accept the known failures in this file

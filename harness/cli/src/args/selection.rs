@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use mcpgrill_core::check::Check;
 use mcpgrill_core::report::Report;
 use mcpgrill_core::runner::{self, Plan, Progress};
@@ -32,7 +32,7 @@ impl SelectionArgs {
     /// Runs the chosen checks, with a progress bar on a terminal.
     pub async fn check(&self, target: Target, interrupt: &CancellationToken) -> Result<Report, Error> {
         let (target, plan) = (Arc::new(target), Plan { interrupt: interrupt.clone(), ..self.plan()? });
-        let bar = progress_bar();
+        let bar = console::progress_bar("{prefix} {bar:30} {pos}/{len} {wide_msg}");
         let report = runner::check(Arc::clone(&target), &plan, &|step| show(&bar, step)).await;
         bar.finish_and_clear();
         let only = self.only.iter().map(|glob| format!("--only {glob}"));
@@ -83,11 +83,6 @@ fn ensure_match(glob: &str, ids: &[&str]) -> Result<(), BadInput> {
         None => "`mcpgrill list` shows them all".to_owned(),
     };
     Err(BadInput(format!("--only `{glob}` matches no check; {advice}")))
-}
-
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} {wide_msg}");
-    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 fn show(bar: &ProgressBar, step: Progress) {

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use mcpgrill_core::target::Target;
+use humantime::format_duration;
+use mcpgrill_core::target::{Target, parse_duration};
 use mcpgrill_core::{BadInput, Revision};
+
+use super::words::{flag, switches};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Target")]
 pub struct SettingArgs {
-    /// A revision of the specification, such as 2025-06-18
+    /// A revision of the specification, such as 2025-06-18 [default: each that the server speaks, or the newest in fuzz and load]
     #[arg(long = "revision", value_name = "R")]
     revisions: Vec<Revision>,
     /// A header for every request
@@ -30,10 +33,10 @@ pub struct SettingArgs {
     #[arg(long)]
     allow_destructive: bool,
     /// How long an answer may take [default: 10s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// How long a launched server may take to start [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     startup_timeout: Option<Duration>,
     /// The largest line, event or body to read [default: 32]
     #[arg(long, value_name = "MIB")]
@@ -65,18 +68,18 @@ impl SettingArgs {
 
     /// The flags that the command which repeats a failure needs.
     fn words(&self) -> Vec<String> {
-        let timeout = self.timeout.map(|timeout| humantime::format_duration(timeout).to_string());
-        let valued = [
-            ("--header", self.headers.as_slice()),
-            ("--env", &self.env),
-            ("--allow-tool", &self.allow_tool),
-            ("--deny-tool", &self.deny_tool),
-            ("--timeout", timeout.as_slice()),
-        ];
-        let valued = valued.into_iter().flat_map(|(flag, values)| values.iter().flat_map(move |value| [flag, value]));
-        let switches = [("--inherit-env", self.inherit_env), ("--allow-destructive", self.allow_destructive)];
-        let switches = switches.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag));
-        valued.chain(switches).map(str::to_owned).collect()
+        [
+            flag("--header", &self.headers),
+            flag("--env", &self.env),
+            flag("--allow-tool", &self.allow_tool),
+            flag("--deny-tool", &self.deny_tool),
+            flag("--timeout", self.timeout.map(format_duration)),
+            flag("--startup-timeout", self.startup_timeout.map(format_duration)),
+            flag("--max-message-mib", self.max_message_mib),
+            flag("--max-pages", self.max_pages),
+            switches([("--inherit-env", self.inherit_env), ("--allow-destructive", self.allow_destructive)]),
+        ]
+        .concat()
     }
 }
 

@@ -16,7 +16,7 @@ impl Args {
         // Writing straight to stdout would panic on a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::Cli::command(), "mcpgrill", &mut script);
-        console::print(&String::from_utf8_lossy(&script));
+        console::print(&String::from_utf8_lossy(&script))?;
         Ok(Exit::Clean)
     }
 }

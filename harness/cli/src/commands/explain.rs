@@ -28,7 +28,7 @@ impl Args {
         };
         let lines = fields.iter().filter(|(_, text)| !text.is_empty());
         let lines: String = lines.map(|(label, text)| format!("  {label:LABEL_WIDTH$} {text}\n")).collect();
-        console::print(&format!("{}\n{lines}", entry.id()));
+        console::print(&format!("{}\n{lines}", entry.id()))?;
         Ok(Exit::Clean)
     }
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use mcpgrill_core::report::fuzz::LeftAlone;
-use mcpgrill_core::target::{Globs, Target};
+use mcpgrill_core::target::{Globs, Target, parse_duration};
 use mcpgrill_core::text::{clip, printable};
 use mcpgrill_fuzz::{Plan, Progress, Saved, Watchers};
 
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     cases: Option<u64>,
     /// How long the run may take, shrinking included [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
     /// Fuzz only the matching subjects, as the summary names them
     #[arg(long, value_name = "GLOB")]
@@ -86,8 +86,7 @@ struct Display<'a> {
 
 impl<'a> Display<'a> {
     fn new(target: &'a Target, seed: u64) -> Self {
-        let style = ProgressStyle::with_template("{elapsed} {human_pos} cases ({per_sec:0}) {wide_msg}");
-        let spinner = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let spinner = console::progress_bar("{elapsed} {human_pos} cases ({per_sec:0}) {wide_msg}");
         spinner.enable_steady_tick(Duration::from_millis(200));
         Self { target, seed, spinner }
     }

@@ -3,17 +3,18 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
-use humantime::{format_duration, parse_duration};
-use indicatif::{ProgressBar, ProgressStyle};
-use mcpgrill_core::target::Target;
+use humantime::format_duration;
+use indicatif::ProgressBar;
 use mcpgrill_core::target::workload::{Entry, Threshold, Workload};
+use mcpgrill_core::target::{Target, parse_duration};
 use mcpgrill_load::{Goal, Options, Progress};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
+use crate::args::words::{flag, switches};
 use crate::args::{OutputArgs, TargetArgs, TraceArgs};
 use crate::exit::{Error, Outcome};
-use crate::runtime;
+use crate::{console, runtime};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -68,7 +69,7 @@ struct PaceArgs {
     /// Send so many calls a second in all, however slowly they are answered
     #[arg(long, value_name = "N")]
     rate: Option<f64>,
-    /// How long to measure, in place of the target file's stages [default: 10s]
+    /// How long to measure, in place of the target file's stages [default: 10s, or 3s a step with --find-capacity]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
     /// Climb to the full load over this time first, unmeasured
@@ -80,7 +81,7 @@ struct PaceArgs {
     /// A limit that fails the run, such as 'p99<50ms', 'errors<0.1%' or 'rate>1000'
     #[arg(long = "threshold", value_name = "LIMIT")]
     thresholds: Vec<Threshold>,
-    /// Search for the highest rate that holds the thresholds, from --rate on, in steps of --duration [default: 3s]
+    /// Search for the highest rate that holds the thresholds, from --rate on, in steps of --duration
     #[arg(long)]
     find_capacity: bool,
 }
@@ -94,7 +95,8 @@ impl Args {
         self.output.prepare()?;
         let goal = if self.pace.find_capacity { Goal::FindCapacity } else { Goal::Measure };
         runtime::run(async |interrupt| {
-            let (options, view) = (options([self.calls.words(), self.pace.words()].concat(), interrupt), live_view());
+            let options = options([self.calls.words(), self.pace.words()].concat(), interrupt);
+            let view = console::progress_bar("{prefix} {bar:20} {pos}/{len} s  {wide_msg}");
             let report = mcpgrill_load::run(target.clone(), goal, options, &|second| show(&view, second)).await;
             view.finish_and_clear();
             self.output.deliver(report.map_err(|error| explain(&target, error))?)
@@ -171,22 +173,8 @@ pub(super) fn explain(target: &Target, error: mcpgrill_load::Error) -> Error {
     }
 }
 
-fn flag(name: &str, values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
-    values.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]).collect()
-}
-
-fn switches<const N: usize>(all: [(&str, bool); N]) -> Vec<String> {
-    all.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_owned()).collect()
-}
-
 fn json_object(text: &str) -> Result<Map<String, Value>, String> {
     serde_json::from_str(text).map_err(|error| format!("not a JSON object such as {{\"id\":1}}: {error}"))
-}
-
-/// It shows only on a terminal.
-fn live_view() -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {bar:20} {pos}/{len} s  {wide_msg}");
-    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 fn show(view: &ProgressBar, Progress { phase, length, second }: Progress) {

@@ -17,9 +17,22 @@ mod worker;
 
 use crate::exit::Outcome;
 
+const AFTER_HELP: &str = "\
+Examples:
+  mcpgrill check --demo
+  mcpgrill check -- node server.js
+  mcpgrill load --url http://127.0.0.1:8000/mcp --rate 500
+
+Exit codes:
+  0    Nothing failed at a gating level
+  1    Something did, or a diff shows a regression
+  2    Wrong usage or a bad file
+  3    Could not test
+  130  Interrupted";
+
 /// Conformance, fuzzing and load harness for MCP servers.
 #[derive(Debug, clap::Parser)]
-#[command(name = "mcpgrill", version, max_term_width = 110)]
+#[command(name = "mcpgrill", version, max_term_width = 110, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

@@ -38,5 +38,5 @@ fn a_collector_that_refuses_is_told_of_and_fails_nothing() {
 
 #[test]
 fn a_collector_must_be_a_url() {
-    run("check --demo --otlp localhost:4318").exits(2).says("--otlp: the URL `localhost:4318` must start with http");
+    run("check --demo --otlp localhost:4318").exits(2).says("--otlp: the URL must start with http");
 }

@@ -129,11 +129,6 @@ impl Report {
     pub fn gates(&self, result: &CheckResult) -> bool {
         result.status == Status::Fail && result.accepted.is_none() && self.fail_on.contains(&result.level)
     }
-
-    /// Whether no `must` rule of `revision` failed.
-    pub fn conforms_to(&self, revision: Revision) -> bool {
-        !self.failures().any(|result| result.revision == revision && result.level == Level::Must)
-    }
 }
 
 /// Scrubs what a server listed, and sorts it, since its order may vary.

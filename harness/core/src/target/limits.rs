@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+
+use super::duration;
+use crate::BadInput;
 
 pub(crate) const MIB: usize = 1 << 20;
 
@@ -40,15 +43,18 @@ impl Limits {
     pub fn max_message_bytes(&self) -> usize {
         self.max_message_mib.saturating_mul(MIB)
     }
-}
 
-/// Reads a duration such as `"1.5s"` or `"200ms"`.
-pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    humantime::parse_duration(&text)
-        .map_err(|error| serde::de::Error::custom(format!("\"{text}\" is not a duration such as \"10s\": {error}")))
-}
-
-pub fn optional_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    duration(deserializer).map(Some)
+    /// A limit of zero would be blamed on the server.
+    pub(super) fn validate(&self) -> Result<(), BadInput> {
+        let zeros = [
+            ("timeout", self.timeout.is_zero()),
+            ("startup_timeout", self.startup_timeout.is_zero()),
+            ("max_message_mib", self.max_message_mib == 0),
+            ("max_pages", self.max_pages == 0),
+        ];
+        match zeros.into_iter().find(|(_, is_zero)| *is_zero) {
+            Some((key, _)) => Err(BadInput(format!("limits.{key} (--{}) must be above 0", key.replace('_', "-")))),
+            None => Ok(()),
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod limits;
 pub mod policy;
 pub mod probe;
 mod secrets;
+mod time;
 mod tools;
 pub mod workload;
 
@@ -19,9 +20,11 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::Deserialize;
 use url::Url;
 
-pub use limits::{Limits, duration, optional_duration};
+pub use limits::Limits;
 pub use probe::Probe;
 pub use secrets::{names_a_credential, names_a_secret};
+pub use time::parse_duration;
+use time::{duration, optional_duration};
 pub use tools::{Globs, ToolRules};
 
 use crate::scrub::Scrubber;
@@ -94,6 +97,7 @@ impl Target {
     pub fn validate(&self) -> Result<(), BadInput> {
         secrets::register(self);
         self.header_map()?;
+        self.limits.validate()?;
         let passes_port = self.command.iter().chain(self.env.values()).any(|word| word.contains(PORT));
         let problem = match &self.url {
             None if !self.is_launched() => "a target needs a `command` or a `url`",
@@ -101,9 +105,10 @@ impl Target {
             Some(url) if url.contains(PORT) && !passes_port => {
                 "the URL has {port}, so a command must pass {port} to the server, as an argument or in `env`"
             }
-            Some(url) => {
-                return parse_url(&url.replace(PORT, "1")).map(drop).map_err(|e| BadInput(self.scrubber.text(&e)));
+            _ if self.auth.secrets().any(|token| HeaderValue::try_from(token).is_err()) => {
+                "a token in `auth` has a line break or another character that HTTP does not allow"
             }
+            Some(url) => return parse_url(&url.replace(PORT, "1")).map(drop).map_err(BadInput),
             None => return Ok(()),
         };
         Err(BadInput(problem.to_owned()))
@@ -133,10 +138,11 @@ impl Target {
     }
 }
 
+/// The error does not quote `text`, since nothing tells which part of a broken URL is a secret.
 pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
     match Url::parse(text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Err(error) if text.contains("://") => Err(format!("`{text}` is not a URL: {error}")),
-        _ => Err(format!("the URL `{text}` must start with http:// or https://")),
+        Err(error) if text.contains("://") => Err(format!("the URL is not valid: {error}")),
+        _ => Err("the URL must start with http:// or https://".to_owned()),
     }
 }

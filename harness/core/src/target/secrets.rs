@@ -74,7 +74,8 @@ pub(super) fn register(target: &Target) {
     }
     target.auth.secrets().for_each(|secret| target.scrubber.secret(secret));
     target.policy.secrets.iter().for_each(|secret| target.scrubber.secret(secret));
-    if let Some(url) = target.url.as_ref().and_then(|url| Url::parse(&url.replace(PORT, "1")).ok()) {
+    let urls = target.url.iter().chain(target.policy.replicas.iter().map(|replica| &replica.url));
+    for url in urls.filter_map(|url| Url::parse(&url.replace(PORT, "1")).ok()) {
         hide("password", url.password().unwrap_or(url.username()));
         let is_key =
             |segment: &&str| segment.len() >= PATH_KEY_LENGTH && segment.contains(|c: char| c.is_ascii_digit());

@@ -40,7 +40,8 @@ impl Engine {
         let seen = checks::Seen { load: &load, audit: &self.audit, readings: &readings, is_launched, death };
         results.extend(checks::judge_run(&seen, &results, &setting));
         results.extend(checks::judge_figures(&load, &target.load.thresholds, &setting));
-        let repeat = target.repeat_command("load", &self.options.flags.iter().map(String::as_str).collect::<Vec<_>>());
+        let flags: Vec<_> = self.options.flags.iter().map(|word| target.scrubber.text(word)).collect();
+        let repeat = target.repeat_command("load", &flags.iter().map(String::as_str).collect::<Vec<_>>());
         results.iter_mut().filter_map(|result| result.repeat.as_mut()).for_each(|command| command.clone_from(&repeat));
 
         let mut report = Report { results, partial: self.options.interrupt.is_cancelled(), ..self.report.clone() };

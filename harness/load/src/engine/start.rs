@@ -29,8 +29,6 @@ use crate::{Counts, Error, Generate};
 const HANDSHAKES_AT_ONCE: usize = 128;
 const SESSIONS_FOR_A_THREAD: usize = 16;
 const MOST_THREADS_UNASKED: usize = 8;
-/// Keeps deadlines within what a clock can hold.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -89,7 +87,7 @@ impl Engine {
         }
         let shared = Arc::new(Shared {
             revision,
-            timeout: target.limits.timeout.min(LONGEST_TIMEOUT),
+            timeout: target.limits.timeout,
             workload: target.load.clone(),
             mix: Mix::new(choice.operations, revision, Arc::clone(&blank.surface)),
             tracer: target.tracing.clone().map(|tracing| Tracer {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use mcpgrill_core::report::Report;
 use mcpgrill_core::report::load::Worker;
+use mcpgrill_core::target::workload::HIGHEST_RATE;
 use tokio::time::Instant;
 
 use super::master::Master;
@@ -48,7 +49,8 @@ impl Shift {
     pub fn steer(&mut self, spawn: Spawn, whole_rate: Option<f64>, master: &Master) {
         let (options, sessions) = (spawn.parsed_options, spawn.user_classes_count.values().sum::<usize>());
         let all_sessions = options.mcpgrill_sessions.or(options.num_users).unwrap_or(0).max(sessions).max(1);
-        let whole_rate = options.mcpgrill_rate.filter(|rate| rate.is_finite() && *rate > 0.0).or(whole_rate);
+        let whole_rate =
+            options.mcpgrill_rate.filter(|rate| *rate > 0.0).map(|rate| rate.min(HIGHEST_RATE)).or(whole_rate);
         self.note_calls_due();
         self.rate = whole_rate.map(|rate| rate * sessions as f64 / all_sessions as f64);
         self.users = spawn.user_classes_count;

@@ -44,7 +44,7 @@ struct Survey {
 impl Args {
     pub fn run(self) -> Outcome {
         let target = Arc::new(self.target.resolve()?);
-        let file = Some(self.output.as_path()).filter(|path| *path != "-");
+        let file = Some(self.output.as_path()).filter(|path| *path != console::STDOUT);
         if let Some(path) = file {
             if path.exists() && !self.force {
                 return Err(BadInput(format!("{} exists; pass --force to replace it", path.display())).into());
@@ -58,13 +58,10 @@ impl Args {
             survey.map_err(|cause| Error::cannot_test(&target, &cause))
         })?;
         let text = connection.to_toml(&survey) + &suggestions::to_toml(&target, &survey);
-        match file {
-            Some(path) => {
-                file::write(path, &text)?;
-                let flag = if path == DEFAULT_FILE { String::new() } else { format!(" --target {}", path.display()) };
-                console::tell(&format!("wrote {}; now run `mcpgrill check{flag}`", path.display()));
-            }
-            None => console::print(&text),
+        console::print_or_save(&self.output, &text)?;
+        if let Some(path) = file {
+            let flag = if path == DEFAULT_FILE { String::new() } else { format!(" --target {}", path.display()) };
+            console::tell(&format!("wrote {}; now run `mcpgrill check{flag}`", path.display()));
         }
         if !connection.variables.is_empty() {
             console::tell(&format!("it holds no secret, so set these first: {}", connection.variables.join(", ")));

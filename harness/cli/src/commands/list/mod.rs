@@ -3,11 +3,10 @@
 pub(super) mod entry;
 mod page;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use mcpgrill_core::target::Globs;
 use mcpgrill_core::{BadInput, Revision};
-use mcpgrill_reports::file;
 use serde_json::json;
 
 use crate::console;
@@ -33,21 +32,17 @@ impl Args {
         let (text, path) = match (self.json, self.markdown) {
             (Some(path), _) => (
                 format!("{:#}\n", json!({"checks": entries.into_iter().map(Entry::to_json).collect::<Vec<_>>()})),
-                Some(path),
+                path,
             ),
-            (_, Some(path)) => (page::render(&entries), Some(path)),
-            _ => (grid(&entries), None),
+            (_, Some(path)) => (page::render(&entries), path),
+            _ => (grid(&entries), console::STDOUT.into()),
         };
-        match path.filter(|path| path != Path::new("-")) {
-            Some(path) => file::write(&path, &text)?,
-            None => console::print(&text),
-        }
+        console::print_or_save(&path, &text)?;
         Ok(Exit::Clean)
     }
 
     fn selected(&self) -> Result<Vec<Entry>, BadInput> {
-        let mut globs = Globs::default();
-        globs.add(&self.only)?;
+        let globs = Globs::try_from(self.only.clone())?;
         let entries: Vec<_> = Entry::all().filter(|entry| self.only.is_empty() || globs.matches(entry.id())).collect();
         if entries.is_empty() { Err(Entry::unknown(&self.only.join(" "))) } else { Ok(entries) }
     }

@@ -4,6 +4,7 @@ mod action;
 mod clients;
 mod comparing;
 mod files;
+mod flags;
 mod init;
 mod output;
 

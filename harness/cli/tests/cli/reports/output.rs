@@ -84,7 +84,16 @@ fn a_path_that_cannot_be_written_is_refused_before_the_run() {
     for flags in ["--json absent/r.json", "--html .", "--baseline absent/known.toml --update-baseline"] {
         run(&format!("check {flags} -- no-such-server")).exits(2).says("cannot write");
     }
-    run("check --json - --junit - -- no-such-server").exits(2).says("two formats");
+    for flags in ["--json - --junit -", "--json r --junit ./r"] {
+        run(&format!("check {flags} -- no-such-server")).exits(2).says("two formats");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_behind_stdout_is_an_error() {
+    let full = std::fs::File::create("/dev/full").unwrap();
+    assert_eq!(Folder::new().command("list --json -").stdout(full).output().unwrap().status.code(), Some(2));
 }
 
 #[test]

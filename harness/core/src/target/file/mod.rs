@@ -4,10 +4,11 @@ mod variables;
 
 use std::path::Path;
 
+use serde::Deserialize;
+use toml::de::{DeTable, DeValue, Deserializer};
 pub(super) use variables::{Variables, name_for};
 
 use super::Target;
-
 use crate::scrub::Scrubber;
 use crate::{BadInput, text};
 
@@ -30,13 +31,12 @@ impl Target {
 
     /// Parses a target file's text. `origin` names it in errors.
     pub fn from_toml(source: &str, origin: &str) -> Result<Self, BadInput> {
-        let located = |error| BadInput::in_toml(&error, source, origin);
-        // Only the text knows lines, so it is checked before variables are filled in.
-        toml::from_str::<Self>(source).map_err(located)?;
-        let mut document: toml::Value = toml::from_str(source).map_err(located)?;
         let variables = Variables { source, origin, scrubber: Scrubber::default() };
-        expand(&mut document, &variables)?;
-        Ok(Self { scrubber: variables.scrubber, ..document.try_into().map_err(located)? })
+        let located = |error| BadInput(variables.scrubber.text(&BadInput::in_toml(&error, source, origin).0));
+        let mut document = DeTable::parse(source).map_err(located)?;
+        expand_all(document.get_mut(), &variables)?;
+        let target = Self::deserialize(Deserializer::from(document)).map_err(located)?;
+        Ok(Self { scrubber: variables.scrubber, ..target })
     }
 }
 
@@ -48,11 +48,17 @@ impl BadInput {
     }
 }
 
-fn expand(value: &mut toml::Value, variables: &Variables) -> Result<(), BadInput> {
+fn expand_all(table: &mut DeTable, variables: &Variables) -> Result<(), BadInput> {
+    table.iter_mut().try_for_each(|(_, value)| expand(value.get_mut(), variables))
+}
+
+fn expand(value: &mut DeValue, variables: &Variables) -> Result<(), BadInput> {
     match value {
-        toml::Value::String(text) => *text = variables.fill(text, |variable| variables.plain(variable))?,
-        toml::Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, variables))?,
-        toml::Value::Table(table) => table.iter_mut().try_for_each(|(_, value)| expand(value, variables))?,
+        DeValue::String(text) => *text = variables.fill(text, |variable| variables.plain(variable))?.into(),
+        // A revision without quotes is a date to TOML, and JSON arguments know no dates either.
+        DeValue::Datetime(date) => *value = DeValue::String(date.to_string().into()),
+        DeValue::Array(items) => items.iter_mut().try_for_each(|item| expand(item.get_mut(), variables))?,
+        DeValue::Table(table) => expand_all(table, variables)?,
         _ => {}
     }
     Ok(())
@@ -76,7 +82,6 @@ pub(super) fn advise(message: &str) -> String {
     {
         return format!("expected {expected}, but found a string");
     }
-    // Such as a revision, which TOML takes for a date.
     if message.starts_with("invalid type") && message.ends_with("expected a string") {
         return "expected a string; put the value in quotes".to_owned();
     }
@@ -100,7 +105,8 @@ mod tests {
         assert_eq!(error("\n\nurl = '${GRILL_UNSET}'"), "t.toml:3: the environment variable GRILL_UNSET is not set");
         assert!(error("[probes]\nslwo = { tool = 'a' }").contains("did you mean `slow`?"));
         assert!(error(r#"cwd = "C:\Users\x""#).contains("Windows path"));
-        assert_eq!(error("revisions = [2025-06-18]"), "t.toml:1: expected a string; put the value in quotes");
+        assert_eq!(error("env.PORT = 80"), "t.toml:1: expected a string; put the value in quotes");
+        assert_eq!(error("\nlimits.grace = '9y'"), "t.toml:2: `9y` is longer than a year");
         assert_eq!(error("headers = 'X-Key: hunter22'"), "t.toml:1: expected a map, but found a string");
     }
 
@@ -108,5 +114,12 @@ mod tests {
     fn variables_are_filled_and_shell_syntax_is_kept() {
         let target = Target::from_toml("command = ['${CARGO_PKG_NAME}', '${A:-b}']", "t.toml").unwrap();
         assert_eq!(target.command, ["mcpgrill-core", "${A:-b}"]);
+    }
+
+    #[test]
+    fn any_string_may_come_from_a_variable_or_be_a_date() {
+        let file = "revisions = [2025-06-18]\nlimits.timeout = '7${CARGO_PKG_VERSION_PRE}s'";
+        let target = Target::from_toml(file, "t.toml").unwrap();
+        assert_eq!((target.revisions[0].as_str(), target.limits.timeout.as_secs()), ("2025-06-18", 7));
     }
 }

@@ -16,7 +16,6 @@ use crate::BadInput;
 pub const HIGHEST_RATE: f64 = 10_000_000.0;
 const MOST_SESSIONS: usize = 1_000_000;
 const MOST_THREADS: usize = 256;
-const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -102,9 +101,7 @@ impl Workload {
     }
 
     pub fn validate(&self) -> Result<(), BadInput> {
-        let stage_times = || self.stages.iter().map(|stage| stage.duration);
-        let mut times = stage_times().chain(self.duration).chain([self.ramp, self.warm_up, self.think]);
-        let is_empty = !self.stages.is_empty() && stage_times().all(|time| time.is_zero());
+        let is_empty = !self.stages.is_empty() && self.stages.iter().all(|stage| stage.duration.is_zero());
         let has_rate = self.rates().any(|rate| rate > 0.0);
         let mistakes = [
             (
@@ -114,7 +111,6 @@ impl Workload {
             (self.session_counts().any(|count| count > MOST_SESSIONS), "a run can have at most 1,000,000 sessions"),
             (self.users.is_some_and(|count| count.get() > MOST_SESSIONS), "a run can have at most 1,000,000 users"),
             (self.threads.is_some_and(|count| count.get() > MOST_THREADS), "a run can have at most 256 threads"),
-            (times.any(|time| time > LONGEST), "no part of a load run can be longer than 30 days"),
             (is_empty || self.duration == Some(Duration::ZERO), "the duration must be above 0"),
             (self.duration.is_some() && !self.stages.is_empty(), "give load.duration or load.stages, not both"),
             (self.is_open() && !self.think.is_zero(), "think time is for a closed loop; a rate sets the pace itself"),
