@@ -7,18 +7,17 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use http::Method;
-use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
 use super::budget::{Account, cost_of, outline};
-use super::depth::{TOO_DEEP, upper_levels};
+use super::json::{TOO_DEEP, parse};
 use super::message::batch_indices;
 use super::{Budget, End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
 use crate::Transport;
 use crate::session::Reply;
 use crate::wire::sse::EventFields;
 
-/// Input from this size on may outgrow a limit merely by being echoed.
+/// Input that costs this much to keep may outgrow a limit merely by being echoed.
 const OUTSIZE: usize = 1 << 20;
 
 #[derive(Debug)]
@@ -204,20 +203,12 @@ impl Log {
     }
 }
 
-/// The JSON in `text`, and whether it was too deep to read whole.
-fn parse(text: &str) -> (Option<Value>, bool) {
-    match serde_json::from_str(text) {
-        Ok(json) => (Some(json), false),
-        Err(_) => upper_levels(text).map_or((None, false), |json| (Some(json), true)),
-    }
-}
-
 impl State {
     /// Notes `end` if a limit brought it, unless that was for an echo of mcpgrill's own outsize input.
     fn note_overflow(&self, end: &End) {
         let End::OverLimit(limit) = end else { return };
         let last_broken = self.transcript.exchanges.iter().rfind(|sent| sent.broken);
-        if last_broken.is_none_or(|sent| sent.bytes.len() < OUTSIZE) {
+        if last_broken.is_none_or(|sent| cost_of(&sent.bytes) < OUTSIZE) {
             self.account.unread().note_overflow(limit);
         }
     }

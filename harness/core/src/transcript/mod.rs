@@ -1,8 +1,8 @@
 //! All that passed over one client's wire, in order. Monitors are functions of it.
 
 mod budget;
-mod depth;
 mod exchange;
+mod json;
 mod log;
 mod message;
 mod retold;
@@ -14,8 +14,8 @@ use bytes::Bytes;
 use serde_json::Value;
 
 pub(crate) use budget::Budget;
-pub(crate) use depth::TOO_DEEP;
 pub use exchange::{End, Exchange, Head, HttpRequest, Request};
+pub(crate) use json::TOO_DEEP;
 pub(crate) use log::Log;
 pub use message::{Frame, Message};
 pub use retold::Retold;
