@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::jsonrpc::answers_to;
+use crate::jsonrpc::{answers_so_far, answers_to};
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] =
@@ -10,6 +10,8 @@ pub(crate) const CHECKS: &[Check] =
 
 const SOURCE: &str = "basic/index#batching";
 const MUST_WHILE_BATCHES_LAST: &[Clause] = &[must(V2025_03_26, SOURCE), dropped(V2025_06_18)];
+/// How many later pings must be answered, with a pause before each, for a batch to count as dropped.
+const OVERTAKERS: usize = 10;
 
 const ACCEPTED: Check = Check {
     id: "batch/accepted",
@@ -127,8 +129,22 @@ fn never_sent(transcript: &Transcript, tally: &mut Tally) {
 /// Sends `batch`. The reply shows how it was taken, and the messages are all its responses.
 async fn exchange(cx: &Cx, batch: &[Value]) -> (Reply, Vec<Message>) {
     let sent = cx.session().message(json!(batch)).send();
-    let answers = answers_to(cx.session(), &sent).await;
+    let answers = tokio::select! {
+        biased;
+        answers = answers_to(cx.session(), &sent) => answers,
+        // A server on a shared stream may drop a batch without a word, which need not cost a whole time-out.
+        () = overtake(cx), if cx.transport != Transport::Http => {
+            cx.session().read(|transcript| answers_so_far(transcript, &sent))
+        }
+    };
     (Reply { timed_out: None, ..sent.reply_within(Duration::ZERO).await }, answers)
+}
+
+async fn overtake(cx: &Cx) {
+    for _ in 0..OVERTAKERS {
+        tokio::time::sleep(cx.target().limits.grace).await;
+        cx.session().fence().await;
+    }
 }
 
 /// A cancellation of no request, which every server knows and may ignore.

@@ -146,7 +146,11 @@ const MISSING_ARGUMENT: Check = Check {
 
 async fn missing_argument(cx: &Cx) -> Verdict {
     let params = json!({"ref": plain_params(cx)["ref"]});
-    admitted(complete(cx, params).broken().await)?.expect_error(INVALID_PARAMS)
+    let reply = admitted(complete(cx, params).broken().await)?;
+    if reply.error_code() == Some(METHOD_NOT_FOUND) {
+        return Err(Stop::untested(format!("the server does not serve {METHOD}")));
+    }
+    reply.expect_error(INVALID_PARAMS)
 }
 
 const INTERNAL_ERROR_CODE: Check = Check {

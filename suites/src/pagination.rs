@@ -6,7 +6,7 @@ use std::rc::Rc;
 use mcpgrill_core::session::Pages;
 
 use crate::content::{ABSENT, items};
-use crate::lists::{changing, cut_short, names, walked};
+use crate::lists::{changing, names, walked};
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[CURSOR_CONTINUES, CURSOR_STABLE, INVALID_CURSOR];
@@ -34,10 +34,10 @@ fn reaches_its_end(pages: &Pages) -> Verdict {
     if pages.loops {
         Err(last.fail_finding("a last page, without `nextCursor`", "pages keep coming, with nothing new in them"))
     } else if pages.unfinished && pages.listing == Listing::RESOURCES {
-        Err(Stop::untested(cut_short(pages.listing)))
+        Err(Stop::untested(pages.listing.cut_short()))
     } else if pages.unfinished {
         // It may end yet, but later than a client that offers the whole list would wait.
-        let failure = Stop::fail("a last page, without `nextCursor`", cut_short(pages.listing));
+        let failure = Stop::fail("a last page, without `nextCursor`", pages.listing.cut_short());
         Err(failure.showing(&pages.replies[0])).only_notes()
     } else {
         last.expect(last.is_result(), "the next page")

@@ -96,7 +96,7 @@ pub(super) const INVALID_REQUEST_CODE: Check = Check {
     title: "JSON that is not a request gets error -32600",
     clauses: &[should(V2024_11_05, SOURCE)],
     needs: &[Need::Expendable],
-    sends: "A request whose method is a number, and then a sound one.",
+    sends: "A request whose method is a number, and then a sound one. If it draws an error, the same with no id.",
     passes: "Error -32600, or any HTTP 4xx status.",
     fix: "Answer a message that fails envelope validation with -32600, and do not just drop it.",
     run: run!(invalid_request),
@@ -105,6 +105,10 @@ pub(super) const INVALID_REQUEST_CODE: Check = Check {
 
 async fn invalid_request(cx: &Cx) -> Verdict {
     let reply = cx.session().fence().edit(|message| message["method"] = json!(7)).broken().unanswered_is_fine().await;
+    if reply.is_error() {
+        // For jsonrpc/unreadable-id to judge, since some servers answer this but not text that is not JSON.
+        cx.session().raw(r#"{"jsonrpc":"2.0","method":7}"#).await;
+    }
     if reply.is_client_error() && !reply.is_throttled() { Ok(()) } else { reply.expect_error(INVALID_REQUEST) }
 }
 

@@ -7,7 +7,7 @@ mod requests;
 
 pub(crate) use envelope::{is_foreign, judge_unasked};
 pub(crate) use ids::{is_replayed, is_string_or_integer};
-pub(crate) use requests::answers_to;
+pub(crate) use requests::{answers_so_far, answers_to};
 
 use crate::prelude::*;
 

@@ -103,16 +103,18 @@ async fn no_reply_to_notification(cx: &Cx) -> Verdict {
 pub(crate) async fn answers_to(session: &Session, sent: &Pending) -> Vec<Message> {
     let exchange = &sent.exchange;
     let count = exchange.json.as_array().into_iter().flatten().filter(|member| member.get("id").is_some()).count();
-    let collect = |transcript: &Transcript| -> Vec<Message> {
-        let is_ours = |message: &&Message| message.request.as_ref().is_some_and(|to| to.exchange.seq == exchange.seq);
-        transcript.messages_after(exchange.seq).iter().filter(is_ours).cloned().collect()
-    };
     let is_over = |transcript: &Transcript| {
-        let answers = collect(transcript);
+        let answers = answers_so_far(transcript, sent);
         let has_ended = exchange.end().is_some() && (transcript.transport == Transport::Http || exchange.is_refused());
         let is_turned_down = answers.iter().any(|answer| answer["id"].is_null());
         (answers.len() >= count || is_turned_down || has_ended || transcript.closed.is_some()).then_some(())
     };
     session.wait(session.target().limits.timeout, is_over).await;
-    session.read(collect)
+    session.read(|transcript| answers_so_far(transcript, sent))
+}
+
+pub(crate) fn answers_so_far(transcript: &Transcript, sent: &Pending) -> Vec<Message> {
+    let seq = sent.exchange.seq;
+    let is_ours = |message: &&Message| message.request.as_ref().is_some_and(|to| to.exchange.seq == seq);
+    transcript.messages_after(seq).iter().filter(is_ours).cloned().collect()
 }

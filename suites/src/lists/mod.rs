@@ -32,12 +32,7 @@ pub(crate) async fn judge_each(cx: &Cx, listing: Listing, judge: impl Fn(&Value)
             _ => {}
         }
     }
-    if pages.unfinished { Err(Stop::untested(cut_short(listing))) } else { whole }
-}
-
-/// What to say of a list that was not read to its end.
-pub(crate) fn cut_short(listing: Listing) -> String {
-    format!("{} was cut short (--max-pages, --max-message-mib and --timeout raise the limits)", listing.method)
+    if pages.unfinished { Err(Stop::untested(listing.cut_short())) } else { whole }
 }
 
 /// Stops a check whose request was turned away for lack of permission, which says nothing of its rule.
@@ -155,7 +150,7 @@ pub(crate) fn names(pages: &Pages) -> BTreeSet<&str> {
 /// As [`names`], for a check that needs all of them.
 pub(crate) fn whole(pages: &Pages) -> Result<BTreeSet<&str>, Stop> {
     if pages.unfinished {
-        return Err(Stop::untested(cut_short(pages.listing)));
+        return Err(Stop::untested(pages.listing.cut_short()));
     }
     let unread = || Stop::untested(format!("{} could not be read to its end", pages.listing.method));
     pages.is_whole().then(|| names(pages)).ok_or_else(unread)

@@ -7,6 +7,7 @@ use mcpgrill_core::schema::{Dialect, dangling_reference};
 
 use crate::content::count;
 use crate::lists::judge_each;
+use crate::message_schemas::TOOL;
 use crate::prelude::*;
 use crate::tools::output_schema;
 
@@ -30,7 +31,7 @@ async fn output_schemas_valid(cx: &Cx) -> Verdict {
     if !cx.surface().declares("tools") {
         return Err(Stop::not_applicable("the server does not declare tools"));
     }
-    judge_each(cx, Listing::TOOLS, |tool| expect_valid_schema(cx.revision, output_schema(tool)?)).await
+    judge_each(cx, Listing::TOOLS, |tool| expect_valid_schema_of(cx, tool, output_schema(tool)?)).await
 }
 
 fn forms_valid(transcript: &Transcript, tally: &mut Tally) {
@@ -43,8 +44,20 @@ fn forms_valid(transcript: &Transcript, tally: &mut Tally) {
     }
 }
 
+/// The type of a tool covers the outline of its schemas, so a mistyped `required` is left to that rule.
+pub(crate) fn expect_valid_schema_of(cx: &Cx, tool: &Value, schema: &Value) -> Verdict {
+    let verdict = expect_valid_schema(cx.revision, schema);
+    if verdict.is_ok() || TOOL.violation(cx.revision, tool).is_none() {
+        return verdict;
+    }
+    let deferred = Err(Stop::untested("fix tools/definition-shape first"));
+    // Under its name, so that the other tools do not make a pass of it.
+    cx.about(tool["name"].as_str().unwrap_or_default(), deferred.clone());
+    deferred
+}
+
 /// Before 2025-11-25 there is no default dialect, so a schema that names none may be in any.
-pub(crate) fn expect_valid_schema(revision: Revision, schema: &Value) -> Verdict {
+fn expect_valid_schema(revision: Revision, schema: &Value) -> Verdict {
     let dialect = Dialect::of(schema).ok_or_else(|| Stop::untested("$schema is not a dialect that mcpgrill knows"))?;
     let may_be_older = revision < V2025_11_25 && schema.get("$schema").is_none();
     if let Some(objection) = dialect.objection(schema).filter(|_| !may_be_older || Dialect::fitting(schema).is_none()) {

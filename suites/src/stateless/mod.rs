@@ -83,8 +83,11 @@ async fn no_carried_context(cx: &Cx) -> Verdict {
         let reply = flawed.after_sound_requests(cx).await;
         if flawed.is_due(&reply) {
             verdict = Ok(());
-        } else if flawed.is_due(&flawed.without_context(cx).await?) {
-            return Err(reply.fail(format!("error {}, as on a new connection", flawed.code())));
+            continue;
+        }
+        let afresh = flawed.without_context(cx).await?;
+        if flawed.is_due(&afresh) {
+            return Err(reply.fail(format!("error {}, as on a new connection", flawed.code())).showing(&afresh));
         }
     }
     verdict

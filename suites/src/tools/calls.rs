@@ -50,6 +50,9 @@ pub(crate) async fn provoke(cx: &Cx, unseen: &str) -> Verdict {
 
 /// Untested for want of a call. It adds to `hint` how to allow tools, or why one that is allowed was passed over.
 pub(crate) fn lacking(cx: &Cx, hint: &str) -> Stop {
+    if let Some(tool) = cx.session().read(unanswered_tool) {
+        return Stop::untested(format!("a call to {tool} was not answered in time (--timeout raises the limit)"));
+    }
     let rules = &cx.target().tools;
     let allowed =
         cx.surface().tools.iter().filter(|tool| rules.allow.matches(tool.name()) && cx.target().may_call(tool));
@@ -58,6 +61,11 @@ pub(crate) fn lacking(cx: &Cx, hint: &str) -> Stop {
         None if rules.allow.is_empty() => format!("{hint}, or pass --allow-tool"),
         None => hint.to_owned(),
     })
+}
+
+fn unanswered_tool(transcript: &Transcript) -> Option<String> {
+    let call = transcript.overdue.iter().find(|sent| !sent.broken && sent.json["method"] == "tools/call")?;
+    call.json["params"]["name"].as_str().map(str::to_owned)
 }
 
 fn obstacle(tool: &Tool) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use crate::content::quoted;
 use crate::lists::{self, judge_each};
 use crate::message_schemas::TOOL;
 use crate::prelude::*;
-use crate::schema::expect_valid_schema;
+use crate::schema::expect_valid_schema_of;
 
 const LONGEST_NAME: usize = 128;
 
@@ -40,7 +40,7 @@ pub(super) const INPUT_SCHEMA_VALID: Check = Check {
 
 async fn input_schema_valid(cx: &Cx) -> Verdict {
     judge_each(cx, Listing::TOOLS, |tool| match &tool["inputSchema"] {
-        schema @ Value::Object(_) => expect_valid_schema(cx.revision, schema),
+        schema @ Value::Object(_) => expect_valid_schema_of(cx, tool, schema),
         _ => Err(Stop::untested("fix tools/definition-shape first")),
     })
     .await

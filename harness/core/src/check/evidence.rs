@@ -98,8 +98,15 @@ impl Evidence {
         }
         let head = head.map(|head| format!("HTTP {}{}", head.status, header_lines(&head.headers, RECEIVED_HEADERS)));
         let body = self.received.as_ref().map(|frame| &frame.bytes[..]);
-        let received = (head.is_some() || body.is_some()).then(|| step(Direction::Received, head, body));
-        sent.into_iter().chain(received).collect()
+        let received = if self.came_on_another_stream() { vec![(head, None), (None, body)] } else { vec![(head, body)] };
+        let received = received.into_iter().filter(|(head, body)| head.is_some() || body.is_some());
+        sent.into_iter().chain(received.map(|(head, body)| step(Direction::Received, head, body))).collect()
+    }
+
+    /// As on HTTP+SSE, where an answer is no part of the response to its POST.
+    fn came_on_another_stream(&self) -> bool {
+        let stream = self.received.as_ref().and_then(|frame| frame.stream.as_ref());
+        stream.zip(self.sent.as_ref()).is_some_and(|(stream, sent)| !Arc::ptr_eq(stream, sent))
     }
 }
 

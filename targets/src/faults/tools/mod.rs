@@ -27,6 +27,11 @@ const FAULTS: &[Fault] = &[
         &[OnResult("tools/list", |page| edit(page, "/tools/0/inputSchema", |schema| remove(schema, "type")))],
     ),
     Fault::new(
+        "tools/definition-shape:mistyped-required",
+        &[OnResult("tools/list", |page| edit(page, "/tools/0/inputSchema", |schema| schema["required"] = json!("id")))],
+    )
+    .only(&["2025-06-18", "2025-11-25"]),
+    Fault::new(
         "tools/input-schema-valid",
         &[OnResult("tools/list", |page| list_taking(page, json!({"type": "text"})))],
     ),
