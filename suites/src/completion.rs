@@ -223,7 +223,7 @@ async fn completed(cx: &Cx) -> Result<Rc<[Reply]>, Stop> {
 }
 
 /// The params that complete each argument of a prompt, and the first variable of each template.
-fn completable(cx: &Cx) -> impl Iterator<Item = Value> {
+pub(crate) fn completable(cx: &Cx) -> impl Iterator<Item = Value> {
     let of_prompts = cx.surface().prompts.iter().flat_map(|prompt| {
         items(&prompt["arguments"])
             .filter_map(|argument| Some(of_prompt(prompt["name"].as_str()?, argument["name"].as_str()?)))

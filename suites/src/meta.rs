@@ -31,7 +31,7 @@ fn key_format(transcript: &Transcript, tally: &mut Tally) {
     }
 }
 
-fn is_key(text: &str) -> bool {
+pub(crate) fn is_key(text: &str) -> bool {
     const LABEL: &str = "[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?";
     const NAME: &str = r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?";
     static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^({LABEL}(\.{LABEL})*/)?({NAME})?$")));

@@ -2,8 +2,9 @@
 
 use mcpgrill_core::session::client::declining;
 
-use crate::asking::{Player, ROOTS, asks_for, everyday_request, provoke};
+use crate::asking::{Player, ROOTS, asks_for, provoke};
 use crate::prelude::*;
+use crate::stateless::plain_request;
 
 pub(crate) const CHECKS: &[Check] = &[CAPABILITY_CHECKED, BOUNDARIES_RESPECTED, CHANGES_TOLERATED];
 
@@ -62,7 +63,7 @@ const CHANGES_TOLERATED: Check = Check {
 
 async fn changes_tolerated(cx: &Cx) -> Verdict {
     let session = Player::capable(cx).await?.session;
-    let request = || everyday_request(cx, &session);
+    let request = || plain_request(cx, &session);
     request().await.precondition()?;
     session.notify("notifications/roots/list_changed", Value::Null).send().head().await;
     request().await.expect_result()?;

@@ -52,7 +52,7 @@ async fn id_unique(cx: &Cx) -> Verdict {
         ids.push(session_id(&session)?);
         greeting = session.greeting();
     }
-    let found = match ids.windows(2).map(|pair| differing_stretch(pair[0].as_bytes(), pair[1].as_bytes())).min() {
+    let found = match ids.windows(2).map(|pair| varying_span(&[pair[0].as_bytes(), pair[1].as_bytes()])).min() {
         Some(0) => "the same id for two sessions",
         Some(..=GUESSABLE_BYTES) => "ids that differ in only a few characters, as a counter's do",
         _ => return Ok(()),
@@ -60,11 +60,14 @@ async fn id_unique(cx: &Cx) -> Verdict {
     Err(greeting.iter().fold(Stop::fail("a new random id for each session", found), Stop::showing))
 }
 
-/// The length of what is left of the longer id without the start and the end that both share.
-fn differing_stretch(a: &[u8], b: &[u8]) -> usize {
-    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    a.len().max(b.len()) - start - end
+/// The length of the longest id, less the start and the end that all share.
+pub(crate) fn varying_span(ids: &[&[u8]]) -> usize {
+    let longest = ids.iter().map(|id| id.len()).max().unwrap_or(0);
+    let shortest = ids.iter().map(|id| id.len()).min().unwrap_or(0);
+    let shared = |nth: fn(&[u8], usize) -> Option<&u8>| {
+        (0..longest).take_while(|&at| ids.windows(2).all(|pair| nth(pair[0], at) == nth(pair[1], at))).count()
+    };
+    longest - shortest.min(shared(|id, at| id.get(at)) + shared(|id, at| id.iter().nth_back(at)))
 }
 
 const MISSING_ID: Check = Check {
@@ -125,13 +128,13 @@ fn session_id(session: &Session) -> Result<HeaderValue, Stop> {
 
 #[cfg(test)]
 mod tests {
-    use super::differing_stretch;
+    use super::varying_span;
 
     #[test]
     fn a_counter_shows_wherever_it_sits_in_the_id() {
-        assert_eq!(differing_stretch(b"same", b"same"), 0);
-        assert_eq!(differing_stretch(b"session-9-eu", b"session-10-eu"), 2);
-        assert_eq!(differing_stretch(b"1", b"11"), 1);
-        assert_eq!(differing_stretch(b"0193-5f2c81d7", b"0193-a40be96c"), 8);
+        assert_eq!(varying_span(&[b"same", b"same"]), 0);
+        assert_eq!(varying_span(&[b"session-9-eu", b"session-10-eu"]), 2);
+        assert_eq!(varying_span(&[b"1", b"11"]), 1);
+        assert_eq!(varying_span(&[b"0193-5f2c81d7", b"0193-a40be96c"]), 8);
     }
 }

@@ -1,11 +1,9 @@
 //! Versions and extensions without a handshake, and what is left of the revisions that had one.
 
-use std::sync::LazyLock;
-
 use mcpgrill_core::session::{NotOpened, SessionOptions};
-use regex::Regex;
 
 use crate::errors::expect_unknown;
+use crate::meta::is_key;
 use crate::prelude::*;
 use crate::result::is_core_type;
 use crate::stateless::{Flawed, UNKNOWN_VERSION};
@@ -132,17 +130,11 @@ const EXTENSION_ID_FORMAT: Check = Check {
     ..CHECK
 };
 
-static EXTENSION_ID: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-    let label = "[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?";
-    Regex::new(&format!(r"^{label}(\.{label})*/([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$"))
-});
-
 async fn extension_id_format(cx: &Cx) -> Verdict {
-    let format = EXTENSION_ID.as_ref().map_err(|error| Stop::Error(error.to_string()))?;
     let extensions = cx.surface().capabilities["extensions"].as_object().filter(|all| !all.is_empty());
     let extensions = extensions.ok_or_else(|| Stop::not_applicable("the server declares no extension"))?;
     let verdict = extensions.iter().try_for_each(|(id, settings)| {
-        ensure(format.is_match(id), "an id of the form com.example/name", json!(id).to_string())?;
+        ensure(id.contains('/') && is_key(id), "an id of the form com.example/name", json!(id).to_string())?;
         ensure(settings.is_object(), format!("an object of settings for {id}"), settings.to_string())
     });
     cx.session().greeting().iter().fold(verdict, Verdict::showing)

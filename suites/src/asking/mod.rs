@@ -6,4 +6,4 @@ mod player;
 
 pub(crate) use ask::{Ask, ELICITATION, ROOTS, SAMPLING, URL_ELICITATION_REQUIRED, asks, asks_for};
 pub(crate) use interview::{Heard, heard_asking, interview, nothing_from, provoke};
-pub(crate) use player::{Player, everyday_request};
+pub(crate) use player::Player;

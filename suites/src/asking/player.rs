@@ -112,9 +112,3 @@ async fn in_rounds(mut call: Call, answer: Answerer) -> Talk {
     }
     Talk { questions, end: None }
 }
-
-/// A request that this server ordinarily serves: a list that it declares, or else ping.
-pub(crate) fn everyday_request(cx: &Cx, session: &Session) -> Call {
-    let listing = Listing::ALL.into_iter().find(|listing| cx.surface().declares(listing.capability));
-    session.request(listing.map_or("ping", |listing| listing.method), json!({}))
-}

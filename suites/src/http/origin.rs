@@ -17,8 +17,9 @@ pub(super) const VALIDATED: Check = Check {
     title: "A request from a foreign Origin is refused",
     clauses: &[must(V2024_11_05, SOURCE), must(V2025_03_26, SOURCE)],
     transports: HTTP_OR_SSE,
-    sends: "POSTs and a GET whose Origin is a foreign site, some of them named like localhost.",
-    passes: "Any HTTP error status. Service fails only on loopback, since a public server may allow every origin.",
+    sends: "POSTs and a GET whose Origin is a foreign site, some named like localhost, and one with that Host too.",
+    passes: "Any HTTP error status. Service fails only on loopback, since a public server may allow every origin. \
+             Serving an Origin that matches Host only warns.",
     fix: "Compare Origin, where present, with a list of whole origins; SDKs call this DNS rebinding protection.",
     run: run!(validated),
     ..CHECK
@@ -28,7 +29,7 @@ async fn validated(cx: &Cx) -> Verdict {
     for reply in from_foreign_origins(cx).await {
         match reply.status() {
             Some(400..) if !reply.is_throttled() => {}
-            Some(status @ 200..300) if cx.server().endpoint().is_some_and(|endpoint| endpoint.is_loopback()) => {
+            Some(status @ 200..300) if is_on_loopback(cx) => {
                 return Err(reply.fail_finding("an HTTP error status", format!("HTTP {status}")));
             }
             Some(200..300) => {
@@ -37,7 +38,29 @@ async fn validated(cx: &Cx) -> Verdict {
             _ => return Err(Stop::untested(format!("a request with a foreign Origin drew {reply}"))),
         }
     }
-    Ok(())
+    rebinding_refused(cx).await
+}
+
+/// After DNS rebinding a page's name is in `Host` too. It only warns, since no rule asks for a test of `Host`.
+async fn rebinding_refused(cx: &Cx) -> Verdict {
+    // A proxy in front of a public server routes by `Host`.
+    if !is_on_loopback(cx) {
+        return Ok(());
+    }
+    let request = plain_request(cx, &spare_session(cx).await).header("host", FOREIGN.trim_start_matches("http://"));
+    let reply = request.header("origin", FOREIGN).broken().await;
+    reply
+        .expect(!matches!(reply.status(), Some(200..300)), "an HTTP error status, even where Host matches Origin")
+        .only_warns()
+}
+
+fn is_on_loopback(cx: &Cx) -> bool {
+    cx.server().endpoint().is_some_and(|endpoint| endpoint.is_loopback())
+}
+
+/// A server that bears only one client is asked in the shared session.
+async fn spare_session(cx: &Cx) -> Session {
+    cx.fresh_session().await.unwrap_or_else(|_| cx.session().clone())
 }
 
 pub(super) const FORBIDDEN: Check = Check {
@@ -64,8 +87,7 @@ async fn forbidden(cx: &Cx) -> Verdict {
 async fn from_foreign_origins(cx: &Cx) -> Vec<Reply> {
     let from = |origin: &str, call: Call| call.header("origin", origin).broken();
     let scene = async {
-        // A server that bears only one client is asked in the shared session.
-        let session = cx.fresh_session().await.unwrap_or_else(|_| cx.session().clone());
+        let session = spare_session(cx).await;
         let mut replies = Vec::new();
         for origin in [FOREIGN].into_iter().chain(LOOKALIKES) {
             replies.push(from(origin, plain_request(cx, &session)).await);

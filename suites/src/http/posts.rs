@@ -140,6 +140,7 @@ pub(super) const CLIENT_RESPONSE_202: Check = Check {
     id: "http/client-response-202",
     title: "An accepted response from the client gets HTTP 202 and no body",
     clauses: &[must(V2025_03_26, SENDING), dropped(V2026_07_28)],
+    needs: &[Need::Expendable],
     sends: "A response to a request that the server never made. It watches the answers to real requests too.",
     passes: "HTTP 202 with an empty body, or an error status.",
     fix: "Treat a POSTed response as you treat a notification.",

@@ -1,6 +1,7 @@
 //! The errors that JSON-RPC defines.
 
 use super::envelope::responses;
+use crate::errors::unknown_method;
 use crate::prelude::*;
 
 const SOURCE: &str = "basic/index#messages";
@@ -40,10 +41,6 @@ async fn unknown_method_code(cx: &Cx) -> Verdict {
         return Err(Stop::untested(format!("an unknown method drew {reply}, and no error code")));
     }
     reply.expect_error(METHOD_NOT_FOUND)
-}
-
-async fn unknown_method(cx: &Cx) -> Reply {
-    cx.once("unknown method", async { cx.session().request("mcpgrill/unknown", json!({})).await }).await
 }
 
 pub(super) const INVALID_PARAMS_CODE: Check = Check {

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcpgrill_core::session::headers::LAST_EVENT_ID;
-use mcpgrill_core::transcript::Request;
+use http::Method;
+use mcpgrill_core::session::headers::{LAST_EVENT_ID, SESSION_ID};
+use mcpgrill_core::transcript::{Exchange, Request};
 
 use super::envelope::{is_foreign, is_provoked, judge_unasked, responses};
 use super::requests::STRING_AND_INTEGER_IDS;
@@ -31,7 +32,7 @@ fn no_stray_response(transcript: &Transcript, tally: &mut Tally) {
         *unanswered.entry(request["id"].to_string()).or_default() += 1;
     }
     // The server may read an id in broken input that mcpgrill does not, or round one that is too large.
-    let first_broken = transcript.exchanges.iter().find(|sent| sent.broken).map(|sent| sent.seq);
+    let first_broken = transcript.exchanges.iter().find(|sent| sent.broken && !has_plain_id(sent)).map(|sent| sent.seq);
     for response in responses(transcript).filter(|response| !response["id"].is_null() && !is_replayed(response)) {
         match (&response.request, unanswered.get_mut(&response["id"].to_string())) {
             (Some(_), Some(left)) => {
@@ -44,6 +45,12 @@ fn no_stray_response(transcript: &Transcript, tally: &mut Tally) {
             _ => {}
         }
     }
+}
+
+/// Whether it is a request whose id every parser reads alike.
+fn has_plain_id(sent: &Exchange) -> bool {
+    let is_exact = sent.json["id"].as_u64().is_some_and(|id| id < 1 << f64::MANTISSA_DIGITS);
+    is_exact && sent.json["method"].is_string() && sent.bytes == sent.json.to_string()
 }
 
 pub(super) const RESPONSE_ID_MATCHES: Check = Check {
@@ -134,7 +141,11 @@ fn server_request_id_fresh(transcript: &Transcript, tally: &mut Tally) {
         if is_replayed(request) || event.is_some_and(|event| !events.insert(event)) {
             continue;
         }
-        let verdict = ensure(ids.insert(request["id"].to_string()), "a new id", "the id of an earlier request");
+        // Without a session, each POST may be served by a server object of its own.
+        let lone_post =
+            request.frame.stream.as_ref().filter(|sent| sent.uses(&Method::POST) && sent.header(SESSION_ID).is_none());
+        let is_new = ids.insert((lone_post.map(|post| post.seq), request["id"].to_string()));
+        let verdict = ensure(is_new, "a new id", "the id of an earlier request");
         if follows_another || verdict.is_err() {
             judge_unasked(tally, request, verdict);
         }

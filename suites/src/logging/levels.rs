@@ -7,6 +7,7 @@ use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
 use crate::lists::admitted;
 use crate::message_schemas::LOG_LEVELS;
 use crate::prelude::*;
+use crate::stateless::declared_lists;
 use crate::tools::calls;
 
 const STRICTEST: &str = "emergency";
@@ -44,7 +45,7 @@ pub(super) const INVALID_LEVEL: Check = Check {
 
 async fn invalid_level(cx: &Cx) -> Verdict {
     const MADE_UP: &str = "deafening";
-    let listing = Listing::ALL.into_iter().find(|listing| cx.surface().declares(listing.capability));
+    let listing = declared_lists(cx).next();
     let call = if cx.revision.is_stateless() {
         let method = listing.map_or("server/discover", |listing| listing.method);
         cx.session().request(method, json!({})).meta(LOG_LEVEL, json!(MADE_UP))

@@ -58,7 +58,7 @@ pub(super) const DROPPED_EVENT_STREAM: Check = Check {
 
 async fn dropped_event_stream(cx: &Cx) -> Verdict {
     let session = cx.fresh_session().await?;
-    for _ in 0..RECONNECTIONS {
+    for round in 0..RECONNECTIONS {
         let stream = session.http(http::Method::GET).broken().send();
         still_served(cx, &session).await.showing(&stream.exchange)?;
         // Some servers send no headers until they have an event.
@@ -67,6 +67,9 @@ async fn dropped_event_stream(cx: &Cx) -> Verdict {
             return Err(Stop::not_applicable("the server offers no GET stream"));
         }
         no_server_error(&head)?;
+        if round == 0 && head.exchange.is_refused() {
+            return Err(Stop::untested(format!("the GET drew {head}, so there was no stream to drop")));
+        }
         stream.disconnect();
     }
     still_served(cx, &session).await

@@ -1,12 +1,17 @@
 //! Messages out of the lifecycle's order.
 
+use std::time::Duration;
+
 use mcpgrill_core::session::Call;
+use mcpgrill_core::session::headers::SESSION_ID;
 
 use super::offer::{deliver, no_server_error, outlives, still_served};
 use super::{OUTLIVED, WITH_A_HANDSHAKE};
 use crate::prelude::*;
 
 const INITIALIZED: &str = "notifications/initialized";
+/// How long to wait for an HTTP response that the server need not send.
+pub(super) const UNOWED_PATIENCE: Duration = Duration::from_secs(1);
 const CAN_STILL_SHAKE_HANDS: Check = Check {
     clauses: WITH_A_HANDSHAKE,
     passes: "No HTTP 5xx, and a handshake can still be made. An error and then an orderly end of the connection pass.",
@@ -25,12 +30,19 @@ pub(super) const MESSAGES_BEFORE_HANDSHAKE: Check = Check {
 async fn messages_before_handshake(cx: &Cx) -> Verdict {
     let session = cx.connect(&cx.options()).await?;
     let list = || session.request(Listing::TOOLS.method, json!({}));
-    if !initializes_after(cx, &session, vec![list(), session.notify(INITIALIZED, Value::Null)]).await? {
+    let delivered = [deliver_early(list()).await?, deliver_early(session.notify(INITIALIZED, Value::Null)).await?];
+    if !initializes_after(cx, &session, &delivered).await? {
         return Ok(());
     }
-    let early = deliver(list()).await?;
+    let early = deliver_early(list()).await?;
     session.confirm().await;
     still_served(cx, &session).await.showing(&early)
+}
+
+/// A server may hold an early message back until the handshake is complete.
+async fn deliver_early(input: Call) -> Result<Reply, Stop> {
+    let reply = input.broken().unanswered_is_fine().send().head_within(UNOWED_PATIENCE).await;
+    no_server_error(&reply).map(|()| reply)
 }
 
 pub(super) const MALFORMED_INITIALIZE: Check = Check {
@@ -47,16 +59,15 @@ async fn malformed_initialize(cx: &Cx) -> Verdict {
     let sound = || session.initialize(cx.revision.as_str());
     let mistyped = ["protocolVersion", "capabilities", "clientInfo"]
         .map(|member| sound().edit(|message| message["params"][member] = json!(7)));
-    let inputs = [sound().edit(|message| message["params"] = json!({}))].into_iter().chain(mistyped);
-    initializes_after(cx, &session, inputs.collect()).await.map(drop)
-}
-
-/// Sends `inputs` and then a sound `initialize`. It is `false` where the server declines to go on, in an orderly way.
-async fn initializes_after(cx: &Cx, session: &Session, inputs: Vec<Call>) -> Result<bool, Stop> {
     let mut delivered = Vec::new();
-    for input in inputs {
+    for input in [sound().edit(|message| message["params"] = json!({}))].into_iter().chain(mistyped) {
         delivered.push(deliver(input).await?);
     }
+    initializes_after(cx, &session, &delivered).await.map(drop)
+}
+
+/// Sends a sound `initialize`. It is `false` where the server declines to go on, in an orderly way.
+async fn initializes_after(cx: &Cx, session: &Session, delivered: &[Reply]) -> Result<bool, Stop> {
     let greeting = session.initialize(cx.revision.as_str()).broken().await;
     no_server_error(&greeting)?;
     if !greeting.is_silent() {
@@ -93,6 +104,16 @@ async fn repeated_handshake(cx: &Cx) -> Verdict {
     outlives(cx, |session| vec![session.notify(INITIALIZED, Value::Null)]).await?;
     // A server that starts afresh may rightly serve nothing until the second handshake is complete.
     let again = deliver(session.initialize(cx.revision.as_str())).await?;
+    follow_replacement(session, &again).await;
     deliver(session.notify(INITIALIZED, Value::Null)).await?;
     still_served(cx, session).await.showing(&again)
+}
+
+/// A server may answer a second `initialize` with a new session, and end the first.
+pub(super) async fn follow_replacement(session: &Session, greeting: &Reply) {
+    if let Some(id) = greeting.exchange.head().and_then(|head| head.headers.get(SESSION_ID).cloned())
+        && session.fence().broken().unanswered_is_fine().send().head_within(UNOWED_PATIENCE).await.status() == Some(404)
+    {
+        session.set_header(SESSION_ID, Some(id));
+    }
 }

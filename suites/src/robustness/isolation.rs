@@ -7,6 +7,7 @@ use mcpgrill_core::{marker, runner};
 
 use super::ALWAYS;
 use crate::prelude::*;
+use crate::stateless::declared_lists;
 
 /// Quick calls overlap only by luck, so they get several tries.
 const QUICK_ROUNDS: usize = 3;
@@ -26,13 +27,18 @@ pub(super) const CLIENTS_ISOLATED: Check = Check {
 async fn clients_isolated(cx: &Cx) -> Verdict {
     let clients = [cx.fresh_session().await?, cx.fresh_session().await?];
     let (probe, rounds) = probe_and_rounds(cx).await;
-    for _ in 0..rounds {
+    let under_one_id = |questions: [Question; 2]| {
         let id = cx.session().next_id();
-        let questions = match &probe {
-            Some(probe) if probe.is_marked() => clients.each_ref().map(|client| marked(client, probe)),
-            _ => unlike(cx, &clients, probe.as_ref())?,
-        };
-        overlap(questions.map(|(request, sign)| (request.id(id.clone()), sign))).await?;
+        overlap(questions.map(|(request, sign)| (request.id(id.clone()), sign)))
+    };
+    for _ in 0..rounds {
+        // A call may take a marker and not repeat it, which tells nothing.
+        if let Some(probe) = probe.as_ref().filter(|probe| probe.is_marked())
+            && under_one_id(clients.each_ref().map(|client| marked(client, probe))).await?
+        {
+            continue;
+        }
+        under_one_id(unlike(cx, &clients, probe.as_ref())?).await?;
     }
     Ok(())
 }
@@ -94,7 +100,7 @@ fn marked(client: &Session, probe: &Probe) -> Question {
 
 /// Requests for different methods, whose answers need no marker to be told apart.
 fn unlike(cx: &Cx, [first, second]: &[Session; 2], probe: Option<&Probe>) -> Result<[Question; 2], Stop> {
-    let listing = Listing::ALL.into_iter().find(|listing| cx.surface().declares(listing.capability));
+    let listing = declared_lists(cx).next();
     let telling = match (probe, listing) {
         (Some(probe), _) => (first.call_tool(probe), Sign::Member("content")),
         (None, Some(listing)) => (first.request(listing.method, json!({})), Sign::Member(listing.member)),

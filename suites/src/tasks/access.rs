@@ -6,6 +6,7 @@ use mcpgrill_core::target::names_a_secret;
 use super::scenes::{Task, any_task_call, spare};
 use super::{FOLLOWED, TASKS, must_hold, should_hold};
 use crate::prelude::*;
+use crate::session::varying_span;
 
 const ACCESS_CONTROL: &str = "basic/utilities/tasks#task-isolation-and-access-control";
 /// Ids that differ in fewer characters are counters, clock readings, or too short to be secret.
@@ -81,15 +82,6 @@ async fn ids_unguessable(cx: &Cx) -> Verdict {
             Err(tasks.iter().map(|task| &task.creation).fold(failure, Stop::showing))
         }
     }
-}
-
-/// The length of the longest id, less the start and the end that all share.
-fn varying_span(ids: &[&[u8]]) -> usize {
-    let longest = ids.iter().map(|id| id.len()).max().unwrap_or(0);
-    let shared = |nth: fn(&[u8], usize) -> Option<&u8>| {
-        (0..longest).take_while(|&at| ids.windows(2).all(|pair| nth(pair[0], at) == nth(pair[1], at))).count()
-    };
-    longest.saturating_sub(shared(|id, at| id.get(at)) + shared(|id, at| id.iter().nth_back(at)))
 }
 
 pub(super) const NO_LIST_WHEN_ANONYMOUS: Check = Check {

@@ -5,8 +5,9 @@ use mcpgrill_core::surface::declares;
 
 use super::scenes::{as_task, creation, task_call, task_support};
 use super::{TOOL_TASKS, created, is_task_request, must_hold, should_hold};
-use crate::asking::{ROOTS, asks, everyday_request, provoke};
+use crate::asking::{ROOTS, asks, provoke};
 use crate::prelude::*;
+use crate::stateless::plain_request;
 
 pub(super) const CAPABILITY_DECLARED: Check = Check {
     id: "tasks/capability-declared",
@@ -49,7 +50,7 @@ pub(super) const IGNORED_WHEN_UNDECLARED: Check = Check {
 };
 
 async fn ignored_when_undeclared(cx: &Cx) -> Verdict {
-    let request = || everyday_request(cx, cx.session());
+    let request = || plain_request(cx, cx.session());
     request().await.precondition()?;
     let reply = as_task(request()).await;
     ensure(reply.expect_result()?["task"].is_null(), "the usual result", "a task").showing(&reply)

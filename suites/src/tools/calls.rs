@@ -83,10 +83,8 @@ fn planned(cx: &Cx) -> Vec<Probe> {
     let is_probed = |tool: &Tool| cx.target().probes.values().any(|probe| probe.tool.as_deref() == Some(tool.name()));
     let named = cx.probe("ok").ok();
     let is_named = |tool: &Tool, probe| cx.probe(probe).is_ok_and(|probe| probe.tool.as_deref() == Some(tool.name()));
-    let is_due = |tool: &&Tool| {
-        let is_allowed = cx.target().tools.allow.matches(tool.name()) && !is_probed(tool);
-        (tool.is_harmless() || is_allowed) && !is_named(tool, "ok") && !is_named(tool, "slow")
-    };
+    let is_due =
+        |tool: &&Tool| (tool.is_harmless() || !is_probed(tool)) && !is_named(tool, "ok") && !is_named(tool, "slow");
     let mut tools: Vec<_> = cx.callable_tools().filter(is_due).collect();
     // Writes go first, so that reads have something to return. An output schema gives more to check.
     tools.sort_by_key(|tool| (tool.get("outputSchema").is_none(), tool.is_harmless(), tool.name()));

@@ -146,7 +146,9 @@ impl Cx {
     /// The tools that may be called with made-up arguments and do not look slow.
     pub fn callable_tools(&self) -> impl Iterator<Item = &Tool> {
         let is_quick = |tool: &&Tool| !tool.seems_slow_by_default() && !tool.runs_only_as_task();
-        self.surface().tools.iter().filter(|tool| self.target().may_call(tool)).filter(is_quick)
+        // A probe vouches only for its own arguments.
+        let is_open = |tool: &&Tool| tool.is_harmless() || self.target().tools.allow.matches(tool.name());
+        self.surface().tools.iter().filter(|tool| self.target().may_call(tool)).filter(is_open).filter(is_quick)
     }
 
     /// A quick call that succeeds: `probes.ok`, or else one derived from a harmless or allowed tool's schema.
@@ -156,10 +158,8 @@ impl Cx {
             named => return named.cloned(),
         };
         let derive = async {
-            let tools = self
-                .callable_tools()
-                .filter(|tool| tool.is_harmless() || self.target().tools.allow.matches(tool.name()));
-            let mut candidates: Vec<_> = tools.filter_map(Tool::sample_call).take(10 * OK_CANDIDATES).collect();
+            let mut candidates: Vec<_> =
+                self.callable_tools().filter_map(Tool::sample_call).take(10 * OK_CANDIDATES).collect();
             // A call that echoes a marker, or at least takes an argument, tests more.
             candidates.sort_by_key(|probe| (!probe.is_marked(), probe.arguments.is_empty()));
             for probe in candidates.into_iter().take(OK_CANDIDATES) {

@@ -98,7 +98,8 @@ impl Evidence {
         }
         let head = head.map(|head| format!("HTTP {}{}", head.status, header_lines(&head.headers, RECEIVED_HEADERS)));
         let body = self.received.as_ref().map(|frame| &frame.bytes[..]);
-        let received = if self.came_on_another_stream() { vec![(head, None), (None, body)] } else { vec![(head, body)] };
+        let received =
+            if self.came_on_another_stream() { vec![(head, None), (None, body)] } else { vec![(head, body)] };
         let received = received.into_iter().filter(|(head, body)| head.is_some() || body.is_some());
         sent.into_iter().chain(received.map(|(head, body)| step(Direction::Received, head, body))).collect()
     }

@@ -11,6 +11,7 @@ use super::documents;
 use crate::prelude::*;
 use crate::production::blocked_by;
 use crate::production::calls::heard;
+use crate::stateless::declared_lists;
 
 pub const AUTHORIZATION: &str = "authorization";
 const NAME_A_CALL: &str = "name a call that needs a token: probes.protected = { tool = \"…\" }";
@@ -63,7 +64,7 @@ impl Guarded {
         if cx.target().probes.contains_key("protected") {
             return cx.probe("protected").map(Self::call);
         }
-        let listing = Listing::ALL.into_iter().find(|listing| cx.surface().declares(listing.capability));
+        let listing = declared_lists(cx).next();
         let fence = if cx.revision.is_stateless() { "server/discover" } else { "ping" };
         let plain = Self { method: listing.map_or(fence, |listing| listing.method), params: json!({}) };
         Ok(cx.ok_call().await.map_or(plain, |probe| Self::call(&probe)))

@@ -11,6 +11,7 @@ use mcpgrill_core::target::policy::{RateLimit, RefusalForm};
 use self::burst::{Burst, LONGEST_WAIT, Quota, Repeated, is_limit};
 use super::calls::{allowed, session_of};
 use super::{PROMISED, blocked_by, stated};
+use crate::completion::completable;
 use crate::prelude::*;
 
 pub const CHECKS: &[Check] = &[LIMITED, NEAR, ERROR_DATA, WAIT_WORKS, TENANTS, COMPLETIONS];
@@ -244,7 +245,8 @@ const COMPLETIONS: Check = Check {
 async fn completions(cx: &Cx) -> Verdict {
     let limits = &cx.target().policy.rate_limit;
     let quota = Quota::new(limits, *stated(&limits.completions)?, None)?;
-    let params = completion(cx).ok_or_else(|| Stop::untested("no prompt or resource template has an argument"))?;
+    let params =
+        completable(cx).next().ok_or_else(|| Stop::untested("no prompt or resource template has an argument"))?;
     let burst = async {
         let requests = Repeated { session: cx.session(), method: "completion/complete", params: &|| params.clone() };
         let burst = requests.burst(quota).await?;
@@ -252,17 +254,4 @@ async fn completions(cx: &Cx) -> Verdict {
         burst.was_limited()
     };
     cx.once_per_run(&format!("completions, stateless: {}", cx.revision.is_stateless()), burst).await
-}
-
-fn completion(cx: &Cx) -> Option<Value> {
-    let of_prompt = cx.surface().prompts.iter().find_map(|prompt| {
-        Some((json!({"type": "ref/prompt", "name": prompt["name"]}), prompt["arguments"][0]["name"].as_str()?))
-    });
-    let of_template = cx.surface().resource_templates.iter().find_map(|template| {
-        let uri = template["uriTemplate"].as_str()?;
-        Some((json!({"type": "ref/resource", "uri": uri}), uri.split(['{', '}']).nth(1)?))
-    });
-    of_prompt
-        .or(of_template)
-        .map(|(reference, name)| json!({"ref": reference, "argument": {"name": name, "value": ""}}))
 }

@@ -56,6 +56,15 @@ const FAULTS: &[Fault] = &[
     )
     .only(&["http", "2025-06-18"]),
     Fault::new(
+        "http/origin-validated:same-as-host",
+        &[OnHeaders(|headers| {
+            if text(headers, "origin") == format!("http://{}", text(headers, "host")) {
+                headers.remove(header::ORIGIN);
+            }
+        })],
+    )
+    .only(&["http", "2025-06-18"]),
+    Fault::new(
         "http/origin-403",
         &[OnHttpResponse(|response| swap_status(response, StatusCode::FORBIDDEN, StatusCode::BAD_REQUEST))],
     ),
