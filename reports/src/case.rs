@@ -46,26 +46,21 @@ pub enum Outcome {
 impl Case {
     pub fn of_report(report: &Report) -> Vec<Self> {
         let conclusion = Conclusion::of(report);
-        let about_run = |name: &str, title: &str, outcome, message: &str| Self {
-            target: report.target.clone(),
-            file: report.file.clone(),
-            ..Self::about_run(name, title, outcome, message)
-        };
-        let mut cases: Vec<_> = report.results.iter().map(|result| Self::of_result(report, result)).collect();
-        cases.extend(report.stale.iter().map(|entry| Self {
+        let of_target = |case| Self { target: report.target.clone(), file: report.file.clone(), ..case };
+        let results = report.results.iter().map(|result| Self::of_result(report, result));
+        let stale = report.stale.iter().map(|entry| Self {
             subject: Some(entry.clone()),
-            ..about_run("baseline-current", "The baseline accepts only what fails", Outcome::Failed, "it now passes")
-        }));
+            ..Self::about_run(
+                "baseline-current",
+                "The baseline accepts only what fails",
+                Outcome::Failed,
+                "it now passes",
+            )
+        });
         let interruption = (conclusion.ending == Ending::Interrupted).then(|| "the run was interrupted".to_owned());
         let obstacles: Vec<_> = interruption.into_iter().chain(conclusion.obstacles).collect();
-        if !obstacles.is_empty() {
-            cases.push(Self {
-                target: report.target.clone(),
-                file: report.file.clone(),
-                ..Self::incomplete(&obstacles)
-            });
-        }
-        cases
+        let incomplete = (!obstacles.is_empty()).then(|| Self::incomplete(&obstacles));
+        results.chain(stale).chain(incomplete).map(of_target).collect()
     }
 
     pub(crate) fn of_matrix(matrix: &Matrix) -> Vec<Self> {
@@ -113,9 +108,8 @@ impl Case {
             title: result.title.clone(),
             link: result.link.clone().filter(|link| is_plain_link(link)),
             accepted: result.accepted.clone(),
-            target: report.target.clone(),
-            file: report.file.clone(),
             setting: Some((result.revision, result.transport)),
+            ..Self::default()
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mcpgrill_fuzz::Saved;
 
 use crate::args::{OutputArgs, TargetArgs};
-use crate::exit::{Error, Exit, Outcome};
+use crate::exit::{Error, Outcome};
 use crate::runtime;
 
 #[derive(Debug, clap::Args)]
@@ -27,7 +27,7 @@ impl Args {
         runtime::run(async |interrupt| {
             match interrupt.run_until_cancelled(mcpgrill_fuzz::replay(Arc::clone(&target), &saved, &watchers)).await {
                 Some(report) => self.output.deliver(report.map_err(|cause| Error::cannot_test(&target, &cause))?),
-                None => Ok(Exit::Interrupted),
+                None => Err(Error::interrupted()),
             }
         })
     }

@@ -96,11 +96,15 @@ fn resolve(entry: &Entry, target: &Target, surface: &Surface, generate: Generate
         output_schema: None,
         params,
     };
+    // What a list that was cut short leaves out may well exist.
+    let is_whole = |listing| !surface.overlong.contains(&listing);
     if let Some(uri) = &entry.resource {
         return Ok(chosen(uri, "resources/read", Some("contents"), vec![json!({"uri": uri})]));
     }
     if let Some(name) = &entry.prompt {
-        ensure_listed("prompt", name, surface.prompts.iter().filter_map(|prompt| prompt["name"].as_str()).collect())?;
+        if is_whole(Listing::PROMPTS) {
+            ensure_listed("prompt", name, surface.prompts.iter().filter_map(|it| it["name"].as_str()).collect())?;
+        }
         let params = json!({"name": name, "arguments": entry.arguments.clone().unwrap_or_default()});
         return Ok(chosen(name, "prompts/get", Some("messages"), vec![params]));
     }
@@ -111,7 +115,9 @@ fn resolve(entry: &Entry, target: &Target, surface: &Surface, generate: Generate
     if target.tools.deny.matches(name) {
         return Err(BadInput(format!("the tool `{name}` is denied, so it cannot be part of the load")));
     }
-    ensure_listed("tool", name, surface.tools.iter().map(Tool::name).collect())?;
+    if is_whole(Listing::TOOLS) {
+        ensure_listed("tool", name, surface.tools.iter().map(Tool::name).collect())?;
+    }
     let tool = surface.tool(name);
     let params = arguments(entry, tool, generate)?.into_iter().map(|set| json!({"name": name, "arguments": set}));
     let output_schema = tool.and_then(|tool| tool.get("outputSchema")).filter(|schema| schema.is_object()).cloned();

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::{Failure, Kind};
 
 /// As deep as serde_json, and so the rest of mcpgrill, reads.
-const DEEPEST: usize = 127;
+pub(super) const DEEPEST: usize = 127;
 
 /// Each member is JSON text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,9 +41,6 @@ impl<'a> Message<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Failure> {
         let malformed = |problem: &dyn std::fmt::Display| Kind::Malformed.quoting(problem, bytes);
         let text = str::from_utf8(bytes).map_err(|_| malformed(&"not UTF-8"))?.trim_ascii_start();
-        if is_too_deep(bytes) {
-            return Err(malformed(&"JSON nested over 127 deep"));
-        }
         // 2025-03-26 lets a server put its answer in a batch.
         let envelope = match text.starts_with('[') {
             true => serde_json::from_str(text).map(|[only]: [Envelope; 1]| only),
@@ -83,7 +80,7 @@ impl<'a> Message<'a> {
 }
 
 /// serde_json sets no limit on what it merely skips.
-fn is_too_deep(json: &[u8]) -> bool {
+pub(super) fn is_too_deep(json: &[u8]) -> bool {
     if json.len() <= 2 * DEEPEST || memchr::memchr2_iter(b'[', b'{', json).nth(DEEPEST).is_none() {
         return false;
     }
@@ -119,11 +116,17 @@ mod tests {
 
     #[test]
     fn what_no_client_could_read_is_malformed() {
-        let deep = with_result(&("[".repeat(200) + &"]".repeat(200)));
         let both = br#"{"jsonrpc":"2.0","id":1,"result":{},"error":{}}"#;
-        for bytes in [deep.as_bytes(), both, b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":\"\xff\"}", b"{}", b"<html>"] {
+        for bytes in [both.as_slice(), b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":\"\xff\"}", b"{}", b"<html>"] {
             assert_eq!(Message::read(bytes).unwrap_err().kind, Kind::Malformed);
         }
-        assert!(Message::read(with_result(&format!(r#""\"{}""#, "[".repeat(300))).as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn a_message_of_any_depth_finds_its_call() {
+        let deep = with_result(&("[".repeat(100_000) + &"]".repeat(100_000)));
+        assert_eq!(Message::read(deep.as_bytes()).unwrap().answers(), Some(7));
+        assert!(is_too_deep(deep.as_bytes()));
+        assert!(!is_too_deep(with_result(&format!(r#""\"{}""#, "[".repeat(300))).as_bytes()));
     }
 }

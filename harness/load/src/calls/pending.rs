@@ -6,6 +6,7 @@ use bytes::Bytes;
 use mcpgrill_core::wire::sse::EventFields;
 
 use super::Message;
+use super::message::{DEEPEST, is_too_deep};
 use super::results::refusal;
 use crate::{Failure, Kind};
 
@@ -66,6 +67,9 @@ impl<'a> Pending<'a> {
             Message::Request { .. } | Message::Notification => {
                 self.replies.extend(message.reply().filter(|_| self.replies.len() < MOST_REPLIES));
                 return None;
+            }
+            Message::Result { .. } if is_own && is_too_deep(bytes) => {
+                Err(Kind::TooLarge.because(format_args!("JSON nested over {DEEPEST} deep")))
             }
             Message::Result { result, .. } if is_own => (self.judge)(result),
             // An id that no call has is the server's way to say that it did not read this one's.

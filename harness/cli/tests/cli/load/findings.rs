@@ -42,6 +42,15 @@ fn a_malformed_answer_is_found_though_no_sample_holds_it() {
 }
 
 #[test]
+fn what_is_beyond_a_limit_of_ours_is_not_called_invalid_or_absent() {
+    let flags = r#"--tool get_order --arguments '{"id":"ORD-00000001"}' --sessions 1 --think 100ms --duration 1s"#;
+    let report = load_reference("stdio", Some("hostile/deep-json"), "", flags).exits(1).json();
+    assert_eq!(findings(&report), ["load/calls-succeed"]);
+    assert_eq!(number(&report, "/failures/too-large"), number(&report, "/calls"));
+    load_reference("stdio", Some("hostile/endless-pages"), "", &format!("{flags} --max-pages 2")).exits(0);
+}
+
+#[test]
 fn the_passive_checks_report_under_their_own_ids() {
     let report = load_reference("http", Some("tools/structured-matches-schema"), "", STEADY).exits(1).json();
     assert_eq!(statuses(&report, "tools/structured-matches-schema"), ["fail"]);
