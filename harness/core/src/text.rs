@@ -1,4 +1,4 @@
-//! Reading users' files, and shortening text for reports.
+//! Reading users' files, and making text fit to show.
 
 use std::path::Path;
 

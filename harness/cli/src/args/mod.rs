@@ -1,5 +1,6 @@
 //! Arguments that several commands share.
 
+mod calls;
 mod formats;
 mod output;
 mod selection;
@@ -8,6 +9,7 @@ mod target;
 mod tracing;
 pub mod words;
 
+pub use calls::CallArgs;
 pub use formats::FormatArgs;
 pub use output::OutputArgs;
 pub use selection::SelectionArgs;

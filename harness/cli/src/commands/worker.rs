@@ -9,8 +9,8 @@ use mcpgrill_core::target::workload::Threshold;
 use mcpgrill_load::{Host, MasterAddress, Merged};
 use mcpgrill_reports::{Document, Format};
 
-use super::load::{CallArgs, explain, options};
-use crate::args::{OutputArgs, TargetArgs, TraceArgs};
+use super::load::{explain, options};
+use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs};
 use crate::exit::{Error, Exit, Outcome};
 use crate::{console, runtime};
 

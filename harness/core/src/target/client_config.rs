@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Target;
-use super::file::{Variables, advise, name_for};
+use super::file::{Variables, advise, variable_name};
 use crate::{BadInput, text};
 
 /// Anything laxer would misread mistakes: `"C:\Users"` would lose its backslash.
@@ -160,7 +160,7 @@ impl Reader<'_> {
             ("pathSeparator" | "/", _) => Ok(Some(MAIN_SEPARATOR_STR.to_owned())),
             (_, Some(("env", name))) => variables.environment(name).map(Some),
             (_, Some(("input", id))) => {
-                let name = name_for(id);
+                let name = variable_name(id);
                 let default = || self.inputs.iter().find(|input| input.id == id)?.default.clone();
                 let value = variables.environment(&name).ok().or_else(default);
                 value.map(Some).ok_or(format!("the client would ask for `{id}`; set the environment variable {name}"))

@@ -20,6 +20,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::Deserialize;
 use url::Url;
 
+pub use file::variable_name;
 pub use limits::Limits;
 pub use probe::Probe;
 pub use secrets::{names_a_credential, names_a_secret};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, absolute};
 
 use mcpgrill_core::scrub::REDACTED;
-use mcpgrill_core::target::Target;
+use mcpgrill_core::target::{Target, variable_name};
 use toml::Value;
 
 use super::{Survey, inline};
@@ -62,7 +62,7 @@ impl Connection {
 
 /// `X-Api-Key` becomes `X_API_KEY`, and a second one `X_API_KEY_2`.
 fn variable_for(label: &str, taken: &[String]) -> String {
-    let name = label.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_ascii_uppercase();
+    let name = variable_name(label);
     let numbered = (2..).map(|number| format!("{name}_{number}"));
     [name.clone()].into_iter().chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default()
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, Deserializer};
-pub(super) use variables::{Variables, name_for};
+pub(super) use variables::Variables;
+pub use variables::variable_name;
 
 use super::Target;
 use crate::scrub::Scrubber;

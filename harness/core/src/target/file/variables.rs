@@ -52,7 +52,7 @@ impl Variables<'_> {
 }
 
 /// The environment variable that stands for `label`: `api-key` is `API_KEY`.
-pub fn name_for(label: &str) -> String {
+pub fn variable_name(label: &str) -> String {
     label.replace(|c| !is_in_names(c), "_").to_ascii_uppercase()
 }
 
