@@ -9,7 +9,7 @@ use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::{StreamExt, stream};
-use http::{StatusCode, header};
+use http::{Method, StatusCode, header};
 
 use super::prelude::*;
 
@@ -58,7 +58,7 @@ const FAULTS: &[Fault] = &[
     Fault::new("hostile/catastrophic-pattern", &[OnResult("tools/list", |page| publish(page, catastrophic()))]),
     Fault::new("hostile/remote-ref", &[OnResult("tools/list", |page| publish(page, json!({"$ref": elsewhere()})))]),
     Fault::new("hostile/redirect", &[AroundHttp(|r, n| Box::pin(on_call(r, n, redirect)))]).only(HTTP),
-    Fault::new("hostile/foreign-endpoint", &[AroundHttp(|_, _| Box::pin(async { foreign_endpoint() }))]).only(SSE),
+    Fault::new("hostile/foreign-endpoint", &[AroundHttp(|r, n| Box::pin(foreign_endpoint(r, n)))]).only(SSE),
     Fault::new("hostile/foreign-metadata", &[AroundHttp(|r, n| Box::pin(foreign_metadata(r, n)))]).only(HTTP),
 ];
 
@@ -154,7 +154,10 @@ fn redirect() -> Response {
     Redirect::temporary(&elsewhere()).into_response()
 }
 
-fn foreign_endpoint() -> Response {
+async fn foreign_endpoint(request: Request, next: Next) -> Response {
+    if request.method() != Method::GET {
+        return next.run(request).await;
+    }
     endless(EVENTS, format!("event: endpoint\ndata: {}\n\n", elsewhere()).into(), Duration::from_millis(10))
 }
 

@@ -7,11 +7,12 @@ use crate::settings::Settings;
 pub(super) const AREA: Area = Area { faults: &[], profiles: PROFILES };
 
 const TOOLS: usize = 2000;
+const PAGES: usize = 20;
 const IMAGE_BYTES: usize = 20_000_000;
 
 const PROFILES: &[Profile] = &[
-    Profile { name: "many-tools", about: "lists 2,000 more tools", apply: add_many_tools, target: "" },
-    Profile { name: "large-image", about: "has a tool that returns a 20 MB image", apply: add_image_tool, target: "" },
+    Profile { name: "many-tools", about: "Lists 2,000 more tools", apply: add_many_tools, target: "" },
+    Profile { name: "large-image", about: "Has a tool that returns a 20 MB image", apply: add_image_tool, target: "" },
 ];
 
 fn scaled(size: usize) -> usize {
@@ -26,7 +27,8 @@ fn add_many_tools(settings: &mut Settings) {
             .taking(json!({"item": {"type": "string", "description": format!("An item of shelf {shelf}")}}), &[])
             .read_only()
     };
-    settings.page_size = 100;
+    // The server copies its whole list for each page, so more pages would make its own work quadratic.
+    settings.page_size = scaled(TOOLS) / PAGES;
     settings.tools.extend((0..scaled(TOOLS)).map(counter));
 }
 

@@ -124,34 +124,12 @@ fn a_port_that_is_taken_is_not_mistaken_for_the_launched_server() {
 #[cfg(unix)]
 mod through_a_shell {
     use std::process::{Command, Stdio};
-    use std::time::{Duration, Instant};
 
     use super::PING;
+    use crate::processes::{all_end, eventually};
     use crate::support::{Folder, MCPGRILL, run, statuses};
 
     const ON_A_PORT: &str = "--url 'http://127.0.0.1:{port}/mcp'";
-
-    #[track_caller]
-    fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while !holds() {
-            assert!(Instant::now() < deadline, "waited in vain until {what}");
-            std::thread::sleep(Duration::from_millis(20));
-        }
-    }
-
-    /// Asserts that every process whose id the script wrote to `pids` ends. One that is not yet reaped has ended.
-    #[track_caller]
-    fn all_end(folder: &Folder) {
-        let pids = folder.read("pids");
-        assert!(!pids.trim().is_empty());
-        for pid in pids.split_whitespace() {
-            eventually(&format!("process {pid} ended"), || {
-                let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-                matches!(state.trim_ascii().first(), None | Some(b'Z'))
-            });
-        }
-    }
 
     fn with_script(script: &str) -> Folder {
         let folder = Folder::new();
@@ -161,12 +139,13 @@ mod through_a_shell {
 
     #[test]
     fn a_death_at_start_shows_the_last_lines_of_stderr() {
-        let folder = with_script("seq 100 >&2; echo 'DATABASE_URL is not set' >&2; exit 7");
+        let folder =
+            with_script("echo 'panic: no database' >&2; seq 100 >&2; echo 'DATABASE_URL is not set' >&2; exit 7");
         for place in ["", ON_A_PORT] {
             let port = if place.is_empty() { "" } else { "{port}" };
             let ran = folder.run(&format!("check {place} -- sh server.sh {port}")).exits(3);
             let ran = ran.says("died at start (exit status: 7)").says("100\n  DATABASE_URL is not set");
-            assert!(!ran.stderr.contains("\n  50\n"), "{}", ran.stderr);
+            assert!(ran.stderr.contains("panic: no database") && !ran.stderr.contains("\n  50\n"), "{}", ran.stderr);
         }
     }
 

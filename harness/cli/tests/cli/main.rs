@@ -2,8 +2,12 @@
 
 mod catalogue;
 mod fuzz;
+#[cfg(unix)]
+mod hostile;
 mod launching;
 mod load;
+#[cfg(unix)]
+mod processes;
 mod production;
 mod reports;
 mod support;

@@ -102,9 +102,10 @@ impl Reply {
     }
 
     fn describe_silence(&self) -> String {
+        if let Some(limit) = self.over_limit() {
+            return format!("no answer that could be read: {limit}");
+        }
         match (self.closed.as_ref().or(self.exchange.end()), self.timed_out) {
-            _ if self.is_too_deep => TOO_DEEP.to_owned(),
-            (Some(End::OverLimit(limit)), _) => limit.clone(),
             (Some(End::Unreachable(cause)), _) => format!("no connection ({cause})"),
             (Some(End::Broken(cause)), _) => format!("no answer: the connection broke ({cause})"),
             (Some(End::Finished), _) if self.closed.is_some() => "no answer: the server closed its output".to_owned(),
