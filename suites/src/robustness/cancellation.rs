@@ -10,9 +10,9 @@ use crate::prelude::*;
 
 const IGNORE_UNMATCHED: &str = "Ignore a cancellation whose id is not among the running requests.";
 const CONTAIN_IT: &str = "Catch the cancellation where the handler was started, so that it ends that request alone.";
-/// A server that dies of any cancelled call dies of these too, which would say nothing new.
+/// A server that dies of any cancellation, or of any cancelled call, dies of these too, which would say nothing new.
 const IF_A_PLAIN_ONE_IS_OUTLIVED: Check =
-    Check { needs: &[Need::Expendable, Need::Passed(WHILE_RUNNING.id)], ..OUTLIVED };
+    Check { needs: &[Need::Expendable, Need::Passed(UNKNOWN_ID.id), Need::Passed(WHILE_RUNNING.id)], ..OUTLIVED };
 
 pub(super) const UNKNOWN_ID: Check = Check {
     id: "robustness/cancel-unknown-id",
@@ -43,6 +43,7 @@ async fn cancel_each(cx: &Cx, ids: &[&str]) -> Verdict {
 pub(super) const BEFORE_REQUEST: Check = Check {
     id: "robustness/cancel-before-request",
     title: "The server outlives a cancellation that overtakes its request",
+    needs: &[Need::Expendable, Need::Passed(UNKNOWN_ID.id)],
     sends: "A cancellation, and then the request that it names.",
     fix: IGNORE_UNMATCHED,
     run: run!(before_request),
@@ -80,7 +81,7 @@ pub(super) const INITIALIZE: Check = Check {
     id: "robustness/cancel-initialize",
     title: "The server outlives the cancellation of `initialize`",
     clauses: WITH_A_HANDSHAKE,
-    needs: &[Need::Expendable, Need::Passed(REPEATED_HANDSHAKE.id)],
+    needs: &[Need::Expendable, Need::Passed(UNKNOWN_ID.id), Need::Passed(REPEATED_HANDSHAKE.id)],
     sends: "A second `initialize` with its cancellation right behind it, and then `initialized`.",
     fix: "Ignore a cancellation of `initialize`, which clients may not send.",
     run: run!(initialize),
