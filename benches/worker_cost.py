@@ -15,7 +15,7 @@ from subprocess import DEVNULL, Popen
 from measuring import RELEASE_BINARY, ROOT, measure, print_table, serving
 
 CALLS = ["--tool", "echo", "--arguments", '{"text": "{unique}"}', "--revision", "2025-06-18", "--json", "-"]
-LOCUST = [ROOT / "targets/real/.envs/locust/bin/python", "-m", "locust", "-f", ROOT / "harness/load/locustfile.py"]
+LOCUST = [f"{ROOT}/targets/real/.envs/locust/bin/python", "-m", "locust", "-f", f"{ROOT}/harness/load/locustfile.py"]
 SESSIONS = "64"
 SECONDS = "10"
 

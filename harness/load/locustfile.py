@@ -94,9 +94,9 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def set_up(environment: Environment, **_: object) -> None:
-    master, options = environment.runner, environment.parsed_options
-    if not isinstance(master, MasterRunner) or options is None:
+    if not isinstance(environment.runner, MasterRunner) or environment.parsed_options is None:
         raise SystemExit("Run this file with --master, and `mcpgrill worker` for each worker.")
+    master, options = environment.runner, environment.parsed_options
     if not os.access(Path(options.mcpgrill_report).parent, os.W_OK):
         raise SystemExit(f"Cannot write {options.mcpgrill_report}; name another file with --mcpgrill-report.")
 

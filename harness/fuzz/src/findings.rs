@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use mcpgrill_core::check::{Check, Stop, Tally, Verdict};
+use mcpgrill_core::check::{Check, Evidence, Stop, Tally, Verdict};
 use mcpgrill_core::report::{CheckResult, Setting, Status};
 
 use crate::checks::{
@@ -48,13 +48,13 @@ impl Finding {
         if let Some(step) = twisted.filter(|_| sighting.symptom.ailment.is_fatal()) {
             sighting.symptom.ailment.subject = Some(step.subject());
         }
-        let unseen = sighting.script.iter().filter_map(|step| match step.twist {
-            Some(Twist::Cancelled { .. }) => Some("cancelled"),
-            Some(Twist::Repeated) => Some("sent twice"),
-            Some(Twist::Split { .. }) => Some("written in two pieces"),
+        let unseen = sighting.script.iter().zip(1..).filter_map(|(step, place)| match step.twist {
+            Some(Twist::Cancelled { after_ms }) => Some(format!("Request {place} was cancelled after {after_ms} ms.")),
+            Some(Twist::Repeated) => Some(format!("Request {place} was sent twice.")),
+            Some(Twist::Split { .. }) => Some(format!("Request {place} was written in two pieces.")),
             _ => None,
         });
-        let mut remarks: Vec<_> = unseen.take(1).map(|how| format!("A request was {how}.")).collect();
+        let mut remarks: Vec<_> = unseen.collect();
         if sighting.script.iter().rev().skip(1).any(|step| step.overlaps) {
             remarks.push("The requests overlapped.".to_owned());
         }
@@ -68,8 +68,8 @@ impl Finding {
     pub fn result(&self, setting: &Setting) -> Option<CheckResult> {
         let mut failure = self.sighting.symptom.failure.clone();
         if let Stop::Fail(failure) = &mut failure {
-            // A passive check shows the last exchange itself.
-            let shown_already = usize::from(!failure.evidence.is_empty());
+            // A passive check shows the last exchange itself, unless it is about a notification.
+            let shown_already = usize::from(failure.evidence.iter().any(Evidence::shows_a_send));
             let before = &self.sighting.evidence[..self.sighting.evidence.len().saturating_sub(shown_already)];
             failure.evidence.splice(..0, before.iter().cloned());
         }

@@ -8,6 +8,7 @@ mod launching;
 mod load;
 #[cfg(unix)]
 mod processes;
+mod manual;
 mod production;
 mod reports;
 mod support;

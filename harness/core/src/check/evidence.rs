@@ -54,6 +54,10 @@ impl From<&Arc<Exchange>> for Evidence {
 }
 
 impl Evidence {
+    pub fn shows_a_send(&self) -> bool {
+        self.sent.is_some()
+    }
+
     /// The check that sent it, if one did.
     pub fn author(&self) -> Option<&'static str> {
         self.sent.as_ref().map(|sent| sent.author).filter(|author| !author.is_empty())
