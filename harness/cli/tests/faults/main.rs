@@ -1,6 +1,7 @@
 //! The fault matrix: every check passes on the clean reference server, and fails on its fault.
 //!
-//! `cargo test --test faults -- session/` runs one area; `--list` names every trial.
+//! `cargo test --test faults -- session/` runs one area; `--list` names every trial. The `alone` trials, which show that a
+//! fault fails nothing else, each make a whole run, so they wait for `--ignored`.
 
 mod cells;
 mod runs;
@@ -34,14 +35,12 @@ fn main() -> std::process::ExitCode {
         let Some(check) = catalogue().find(|check| check.id == fault.check_id()).filter(is_run_by_check) else {
             continue;
         };
-        let cells = Cell::showing(fault, check);
-        for (index, &cell) in cells.iter().enumerate() {
-            let faulty =
-                Run { cell, profiles: fault.profiles, fault: Some(fault.id), only: (index > 0).then_some(check.id) };
+        for (index, cell) in Cell::showing(fault, check).into_iter().enumerate() {
+            let faulty = Run { cell, profiles: fault.profiles, fault: Some(fault.id), only: Some(check.id) };
             trials.push(Trial::test(format!("fault {} {cell}", fault.id), move || tells_apart(check, faulty)));
             if index == 0 {
-                trials
-                    .push(Trial::test(format!("alone {} {cell}", fault.id), move || fails_nothing_else(fault, faulty)));
+                let alone = move || fails_nothing_else(fault, Run { only: None, ..faulty });
+                trials.push(Trial::test(format!("alone {} {cell}", fault.id), alone).with_ignored_flag(true));
             }
         }
     }
