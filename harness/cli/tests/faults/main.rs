@@ -36,7 +36,10 @@ fn main() -> std::process::ExitCode {
             continue;
         };
         for (index, cell) in Cell::showing(fault, check).into_iter().enumerate() {
-            let faulty = Run { cell, profiles: fault.profiles, fault: Some(fault.id), only: Some(check.id) };
+            // A further fault of a check that also watches may show only in the traffic of other checks.
+            let needs_others = check.run.is_some() && check.watch.is_some() && fault.id != check.id && index == 0;
+            let only = (!needs_others).then_some(check.id);
+            let faulty = Run { cell, profiles: fault.profiles, fault: Some(fault.id), only };
             trials.push(Trial::test(format!("fault {} {cell}", fault.id), move || tells_apart(check, faulty)));
             if index == 0 {
                 let alone = move || fails_nothing_else(fault, Run { only: None, ..faulty });
