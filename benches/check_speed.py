@@ -46,7 +46,8 @@ def main() -> None:
     )
 
     stdio = measure([*check, "--target", REAL / "everything-stdio.toml"])
-    print(f"On stdio: {stdio.seconds:.1f} s, {stdio.peak_mib:.0f} MiB, {json.loads(stdio.stdout)['run']['figures']}")
+    launches = json.loads(stdio.stdout)["run"]["launches"]
+    print(f"On stdio: {stdio.seconds:.1f} s, {stdio.peak_mib:.0f} MiB, {launches} launches")
 
 
 if __name__ == "__main__":

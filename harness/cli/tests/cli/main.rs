@@ -6,9 +6,9 @@ mod fuzz;
 mod hostile;
 mod launching;
 mod load;
+mod manual;
 #[cfg(unix)]
 mod processes;
-mod manual;
 mod production;
 mod reports;
 mod support;

@@ -1,6 +1,6 @@
 //! Running the target's command, and waiting for its port.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use crate::process::Process;
 use crate::target::{PORT, parse_url};
 use crate::wire::Endpoint;
 
+const PORTS_TRIED: usize = 5;
 const READY_POLL: Duration = Duration::from_millis(10);
 /// How long a killed server's children may hold on to its port.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
@@ -25,7 +26,7 @@ impl Server {
     /// The same target anew: on a new port and in a new process, as far as it has them.
     pub(super) async fn launch(&self) -> Result<Self, CannotTest> {
         let Some(url) = &self.target.url else { return Ok(self.reached_at(None)) };
-        let port = url.contains(PORT).then(free_port).transpose()?;
+        let (port, _claim) = url.contains(PORT).then(free_port).transpose()?.unzip();
         let url = port.map_or(url.clone(), |port| url.replace(PORT, &port.to_string()));
         let endpoint = Endpoint::new(parse_url(&url).map_err(CannotTest)?)?;
         if let Some(port) = port {
@@ -66,9 +67,15 @@ async fn is_open(endpoint: &Endpoint, deadline: Instant) -> bool {
     matches!(tokio::time::timeout_at(deadline.into(), endpoint.connect_tcp()).await, Ok(Ok(_)))
 }
 
-fn free_port() -> Result<u16, CannotTest> {
-    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-    address.map(|address| address.port()).map_err(|error| CannotTest(format!("cannot find a free port: {error}")))
+/// A port stays free until the server binds it, so another run on this machine could pick it too, and test the wrong
+/// server. Holding the UDP port of the same number tells other runs that it is taken, and is not in the server's way.
+fn free_port() -> Result<(u16, UdpSocket), CannotTest> {
+    let claim = || {
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        UdpSocket::bind(address).map(|claim| (address.port(), claim))
+    };
+    let claimed = (1..PORTS_TRIED).fold(claim(), |claimed, _| claimed.or_else(|_| claim()));
+    claimed.map_err(|error| CannotTest(format!("cannot find a free port: {error}")))
 }
 
 async fn await_port(process: &Process, endpoint: &Endpoint, patience: Duration) -> Result<(), CannotTest> {
