@@ -98,6 +98,11 @@ fn an_overflow_is_not_paid_for_by_every_later_check() {
 }
 
 #[test]
+fn nor_is_a_tool_call_that_hangs_the_server() {
+    meet("drip", "stdio", "check --jobs 1 --timeout 2s").exits(1).says("hung the server for the second time");
+}
+
+#[test]
 fn an_echo_of_our_own_large_or_deep_input_is_no_obstacle() {
     let script = r#"exec 3>&1
         refusal='{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"refused","data":%s}}\n'

@@ -1,5 +1,7 @@
 //! Finding the check that killed or hung the server, so that the blame falls on it and on no other.
 
+use std::collections::HashSet;
+
 use super::Progress;
 use super::grading::Grading;
 use super::health::{Trouble, TroubleKind};
@@ -7,11 +9,14 @@ use super::schedule::Group;
 use crate::CannotTest;
 use crate::check::{Check, Evidence, Stop};
 use crate::session::Session;
+use crate::transcript::{Request, Transcript};
 
 /// How many of a culprit's last messages its failure shows.
 const SHOWN_SENDS: usize = 3;
 /// How many settled checks are run again in search of a death that came late.
 const LATE_SUSPECTS: usize = 8;
+/// Each hang costs a time-out, and one that a plain tool call brings would come with most checks.
+const MOST_HANGS_ON_A_CALL: usize = 2;
 /// The subject of a death that no one check repeats.
 const NO_ONE_CHECK: &str = "several checks";
 /// The subject of a death from what all checks share, such as opening a session.
@@ -25,8 +30,7 @@ impl Grading<'_> {
         let may_be_late = trouble.kind == TroubleKind::Died && self.stage.server.target().is_launched();
         let earlier: Vec<_> = self.outlived.iter().rev().take(LATE_SUSPECTS).copied().filter(|_| may_be_late).collect();
         if let ([culprit], []) = (&suspects[..], &earlier[..]) {
-            self.convict(culprit, trouble);
-            return self.restart().await;
+            return self.convict_and_restart(culprit, trouble).await;
         }
         let sessions = self.open_sessions();
         let evidence = last_sends(&sessions, |author| suspects.iter().any(|suspect| suspect.id == author));
@@ -55,8 +59,19 @@ impl Grading<'_> {
 
     async fn is_guilty(&mut self, check: &'static Check) -> Result<bool, CannotTest> {
         let Err(trouble) = self.run(&mut Group::of_one(check), true).await else { return Ok(false) };
+        self.convict_and_restart(check, trouble).await.map(|()| true)
+    }
+
+    async fn convict_and_restart(&mut self, check: &'static Check, trouble: Trouble) -> Result<(), CannotTest> {
+        let is_on_a_call = trouble.kind == TroubleKind::Hung && self.stage.session.read(stalled_on_a_plain_call);
+        self.habits.hangs_on_a_call += usize::from(is_on_a_call);
         self.convict(check, trouble);
-        self.restart().await.map(|()| true)
+        if self.habits.hangs_on_a_call >= MOST_HANGS_ON_A_CALL {
+            let cause = "the run stopped when a plain tool call hung the server for the second time";
+            self.open_sessions().iter().for_each(Session::mark_server_lost);
+            return Err(CannotTest(format!("{cause} (--timeout gives it longer, and tools.deny leaves a tool out)")));
+        }
+        self.restart().await
     }
 
     /// A check that sent nothing of its own is only left untested.
@@ -71,6 +86,19 @@ impl Grading<'_> {
         }
         (self.progress)(Progress::Finished(check.id));
     }
+}
+
+/// Whether the first request left unanswered is a sound call to a listed tool, with no cancellation to explain that.
+fn stalled_on_a_plain_call(transcript: &Transcript) -> bool {
+    let answered: HashSet<_> =
+        transcript.responses().filter_map(|response| Some(response.request.as_ref()?.exchange.seq)).collect();
+    let is_open = |sent: &Request| sent.get("id").is_some() && !answered.contains(&sent.exchange.seq);
+    let is_plain_call = |sent: Request| {
+        let tool = sent["params"]["name"].as_str().and_then(|name| transcript.surface.tool(name));
+        sent.method() == Some("tools/call") && tool.is_some() && !sent.exchange.broken
+    };
+    transcript.requests().find(is_open).is_some_and(is_plain_call)
+        && transcript.requests().all(|sent| sent.method() != Some("notifications/cancelled"))
 }
 
 /// The last things that the chosen authors sent, other than the fences that only found the server gone.

@@ -18,6 +18,8 @@ use crate::{CannotTest, Revision};
 pub(super) struct Habits {
     /// How many checks it can serve side by side.
     pub jobs: usize,
+    /// How often a plain tool call has hung it.
+    pub hangs_on_a_call: usize,
     /// Whether a client is still served once a second one has come, if that has been tried.
     bears_company: Option<bool>,
     /// The request to fence with, if the server ignores the usual one.
@@ -26,7 +28,7 @@ pub(super) struct Habits {
 
 impl Habits {
     pub fn new(jobs: usize) -> Self {
-        Self { jobs: jobs.max(1), bears_company: None, fence: None }
+        Self { jobs: jobs.max(1), hangs_on_a_call: 0, bears_company: None, fence: None }
     }
 }
 
