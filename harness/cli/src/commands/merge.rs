@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use mcpgrill_core::BadInput;
+use mcpgrill_core::report::Report;
 use mcpgrill_core::target::workload::Threshold;
 use mcpgrill_reports::json;
 
@@ -24,7 +26,17 @@ impl Args {
     pub fn run(self) -> Outcome {
         let read = |path: &PathBuf| json::read(path).map(|report| (path.display().to_string(), report));
         let parts = self.reports.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        ensure_distinct(&parts)?;
         self.output.prepare()?;
         self.output.deliver(mcpgrill_load::merge(&parts, &self.thresholds)?)
     }
+}
+
+fn ensure_distinct(parts: &[(String, Report)]) -> Result<(), BadInput> {
+    for (index, (name, part)) in parts.iter().enumerate() {
+        if let Some((twin, _)) = parts[..index].iter().find(|(_, earlier)| earlier == part) {
+            return Err(BadInput(format!("{name} is the same run as {twin}, whose calls would count twice")));
+        }
+    }
+    Ok(())
 }

@@ -35,6 +35,7 @@ fn what_cannot_be_merged_is_named() {
         edit(&mut report);
         folder.write("b.json", report.to_string()).run("merge a.json b.json").exits(2)
     };
+    edited(|_| ()).says("b.json is the same run as a.json");
     edited(|report| report["load"] = Value::Null).says("b.json holds no figures");
     edited(|report| report["transport"] = "http".into()).says("b.json differs from the first");
     edited(|report| report["load"]["operations"][0]["latency_histogram"] = "AAAA".into())
