@@ -40,7 +40,8 @@ const FAULTS: &[Fault] = &[
             }
         })],
     ),
-    Fault::new("logging/own-stream-only", &[Around(|call| Box::pin(log_to_any_stream(call)))]),
+    Fault::new("logging/own-stream-only", &[Around(|call| Box::pin(log_to_any_stream(call)))])
+        .also(&["logging/only-when-requested"]),
 ];
 
 fn take_for_debug(call: &mut Call, is_affected: fn(&Value) -> bool) {
