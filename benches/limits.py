@@ -6,6 +6,7 @@ Needs `cargo build --release`.
 
 import argparse
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measuring import RELEASE_BINARY, ROOT, Measured, measure, print_table
@@ -14,7 +15,7 @@ ORDER = ["--tool", "get_order", "--arguments", '{"id": "ORD-00000001"}']
 COMMANDS = {"check": [], "fuzz": ["--seed", "1", "--duration", "5s"], "load": [*ORDER, "--duration", "2s"]}
 # Each with its usual size, which ORDERS_SCALE multiplies.
 PROFILES = {"many-tools": (2000, "tools"), "large-image": (20, "MB image")}
-RAISED_LIMITS = ["--max-message-mib", "320", "--timeout", "60s"]
+RAISED_LIMITS = ["--max-message-mib", "320", "--timeout", "300s"]
 
 
 def hostile_faults() -> list[tuple[str, str]]:
@@ -45,11 +46,11 @@ def growth_row(binary: Path, profile: str) -> list[str]:
         grill(binary, ["check", "--env", f"ORDERS_SCALE={scale}", *limits], ["--profile", profile])
         for scale, limits in ((1, []), (10, RAISED_LIMITS))
     )
-    cells = [f"exit {run.exit}, {run.seconds:.1f} s, {run.peak_mib:.0f} MiB" for run in (usual, tenfold)]
+    cells = [f"exit {run.exit}, {run.cpu_seconds:.1f} s of CPU, {run.peak_mib:.0f} MiB" for run in (usual, tenfold)]
     return [
         f"{size:,} {unit}",
         *cells,
-        f"{tenfold.seconds / usual.seconds:.1f}, {tenfold.peak_mib / usual.peak_mib:.1f}",
+        f"{tenfold.cpu_seconds / usual.cpu_seconds:.1f}, {tenfold.peak_mib / usual.peak_mib:.1f}",
     ]
 
 
@@ -57,11 +58,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mcpgrill", type=Path, default=RELEASE_BINARY)
     parser.add_argument("--only", default="", help="a regular expression for the faults and profiles to run")
+    parser.add_argument("--jobs", type=int, default=1, help="how many faults to run side by side")
     options = parser.parse_args()
     binary, wanted = options.mcpgrill.resolve(), re.compile(options.only).search
     growth = (growth_row(binary, profile) for profile in PROFILES if wanted(profile))
-    print_table(["Server", "As it is", "Ten times as large", "Growth of time, memory"], growth)
-    print_table(["Fault", *COMMANDS], (hostile_row(binary, *case) for case in hostile_faults() if wanted(case[0])))
+    print_table(["Server", "As it is", "Ten times as large", "Growth of CPU time, memory"], growth)
+    cases = [case for case in hostile_faults() if wanted(case[0])]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        print_table(["Fault", *COMMANDS], pool.map(lambda case: hostile_row(binary, *case), cases))
 
 
 if __name__ == "__main__":
