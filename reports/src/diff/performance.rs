@@ -19,6 +19,8 @@ const SMALLEST_TAIL_MS: f64 = 5.0;
 const SMALLEST_ERROR_SHARE: f64 = 0.001;
 /// Noise that would hide a change of this ratio earns a note.
 const LOUD_RATIO: f64 = 1.3;
+/// The standard deviation of a normal distribution, in median absolute deviations.
+const SPREAD_PER_MEDIAN_DEVIATION: f64 = 1.4826;
 
 struct Figure {
     name: String,
@@ -71,23 +73,23 @@ fn figures(old: &LoadReport, new: &LoadReport) -> Result<Vec<Figure>, &'static s
         return Err("a run of under two seconds does not show its noise");
     }
 
-    let noise = |measure: fn(&Second) -> f64| {
-        let [before, after] = runs.map(|run| standard_error(&run.series, measure));
+    let noise = |measure: fn(&Second) -> f64, error: fn(&[f64]) -> f64| {
+        let [before, after] = runs.map(|run| error(&deviations(&run.series, measure)));
         (CONFIDENCE * before.hypot(after)).exp()
     };
     let latency = |name: String, values: [f64; 2], noise: f64, smallest_ms: f64| {
         let noise = noise.max(1.0 + smallest_ms / values[0].min(values[1]).max(f64::EPSILON));
         Figure { name, unit: " ms", values, more_is_better: false, noise }
     };
-    let median_noise = noise(|second| second.latency_ms.p50).max(SMALLEST_RATIO);
-    let tail_noise = noise(|second| second.latency_ms.p99).max(SMALLEST_TAIL_RATIO);
+    let median_noise = noise(|second| second.latency_ms.p50, error_of_median).max(SMALLEST_RATIO);
+    let tail_noise = noise(|second| second.latency_ms.p99, error_of_mean).max(SMALLEST_TAIL_RATIO);
     let mut figures = vec![
         latency("latency p50".into(), runs.map(|run| run.latency_ms.p50), median_noise, SMALLEST_MS),
         latency("latency p99".into(), runs.map(|run| run.latency_ms.p99), tail_noise, SMALLEST_TAIL_MS),
     ];
     // An open loop sends at the rate that it was given.
     if old.pacing.is_none() {
-        let rate_noise = noise(|second| second.calls as f64).max(SMALLEST_RATIO);
+        let rate_noise = noise(|second| second.calls as f64, error_of_mean).max(SMALLEST_RATIO);
         figures.insert(0, per_second("throughput", runs.map(|run| run.rate), rate_noise));
     }
     for (before, after) in old.operations.iter().zip(&new.operations).filter(|_| old.operations.len() > 1) {
@@ -99,20 +101,37 @@ fn figures(old: &LoadReport, new: &LoadReport) -> Result<Vec<Figure>, &'static s
     Ok(figures)
 }
 
-/// The standard error of a measure's logarithm, from how it varies between seconds.
-fn standard_error(series: &[Second], measure: fn(&Second) -> f64) -> f64 {
+/// How far each second's logarithm of a measure lies from their median, the nearest first.
+fn deviations(series: &[Second], measure: fn(&Second) -> f64) -> Vec<f64> {
     // The last second also holds the calls that were in flight at the end.
     let whole = if series.len() > 2 { &series[..series.len() - 1] } else { series };
     let mut logs: Vec<_> = whole.iter().map(measure).filter(|value| *value > 0.0).map(f64::ln).collect();
     logs.sort_by(f64::total_cmp);
-    let median = logs.get(logs.len() / 2).copied().unwrap_or(0.0);
-    // One stall moves the whole run's figure little, and must not deafen the comparison.
-    logs.sort_by(|a, b| (a - median).abs().total_cmp(&(b - median).abs()));
-    logs.truncate(logs.len() - (logs.len() + 3) / 10);
-    let number = logs.len().max(2) as f64;
-    let variance = logs.iter().map(|log| (log - median).powi(2)).sum::<f64>() / (number - 1.0);
-    // Neighbouring seconds are alike, so n of them count as the square root of n.
-    (variance / number.sqrt()).sqrt()
+    let median = middle(&logs);
+    let mut deviations: Vec<_> = logs.iter().map(|log| (log - median).abs()).collect();
+    deviations.sort_by(f64::total_cmp);
+    deviations
+}
+
+fn middle(sorted: &[f64]) -> f64 {
+    sorted.get(sorted.len() / 2).copied().unwrap_or(0.0)
+}
+
+/// One stall moves the whole run's figure little, and must not deafen the comparison.
+fn error_of_mean(deviations: &[f64]) -> f64 {
+    let kept = &deviations[..deviations.len() - (deviations.len() + 3) / 10];
+    let variance = kept.iter().map(|deviation| deviation.powi(2)).sum::<f64>() / (kept.len().max(2) - 1) as f64;
+    standard_error(variance.sqrt(), kept.len())
+}
+
+/// A median hardly moves with a minority of disturbed seconds, so they are no part of its error either.
+fn error_of_median(deviations: &[f64]) -> f64 {
+    standard_error(SPREAD_PER_MEDIAN_DEVIATION * middle(deviations), deviations.len())
+}
+
+/// Neighbouring seconds are alike, so n of them count as the square root of n.
+fn standard_error(spread: f64, seconds: usize) -> f64 {
+    spread / (seconds.max(2) as f64).powf(0.25)
 }
 
 fn errors(old: &LoadReport, new: &LoadReport) -> Option<Change> {

@@ -43,6 +43,15 @@ fn one_stall_neither_counts_nor_hides_a_change() {
 }
 
 #[test]
+fn a_few_disturbed_seconds_do_not_hide_a_slower_median() {
+    let mut disturbed = STEADY;
+    disturbed[3..6].fill(1.8);
+    assert_eq!(changes(&loaded(&STEADY), &loaded(&disturbed)), [""; 0]);
+    let found = changes(&loaded(&STEADY), &slowed(disturbed, 1.3));
+    assert!(found.iter().any(|change| change.starts_with("! performance latency p50")), "{found:?}");
+}
+
+#[test]
 fn runs_that_are_not_alike_are_not_compared() {
     let saturated = with(slowed(STEADY, 2.0), |load| load.generator.saturated = true);
     for unlike in [with(slowed(STEADY, 2.0), |load| load.sessions = 9), saturated, loaded(&[2.0])] {

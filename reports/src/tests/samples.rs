@@ -43,8 +43,10 @@ pub fn loaded(latencies: &[f64]) -> Report {
     let series: Vec<_> = (1..).zip(latencies).map(second).collect();
     let calls: u64 = series.iter().map(|second| second.calls).sum();
     let rate = calls as f64 / series.len() as f64;
-    let load =
-        LoadReport { calls, sessions: 1, rate, latency_ms: latency(1000.0 / rate), series, ..Default::default() };
+    let mut each_call: Vec<_> = series.iter().flat_map(|it| vec![it.latency_ms.p50; it.calls as usize]).collect();
+    each_call.sort_by(f64::total_cmp);
+    let latency_ms = latency(each_call[each_call.len() / 2]);
+    let load = LoadReport { calls, sessions: 1, rate, latency_ms, series, ..Default::default() };
     Report { kind: Kind::Load, load: Some(load), ..passing() }
 }
 
