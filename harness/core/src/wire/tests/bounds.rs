@@ -14,7 +14,7 @@ use crate::target::Target;
 const JSON: &str = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n";
 const EVENTS: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n";
 const TOO_LARGE: &str = "outgrew the limit of 1 MiB";
-const TOO_MUCH: &str = "over 4 MiB";
+const TOO_MUCH: &str = "more than the 4 MiB that are kept";
 /// For a server whose limit of size is met long before this, however busy the machine.
 const PATIENT: Duration = Duration::from_secs(60);
 
