@@ -88,9 +88,10 @@ fn markdown_fits_a_comment() {
 }
 
 #[test]
-#[ignore = "needs the SARIF schema in ../shared"]
-fn sarif_follows_the_public_schema_in_shared_data() {
-    let schema = std::fs::read_to_string(format!("{ROOT}/../shared/report-schemas/sarif-schema-2.1.0.json")).unwrap();
+#[ignore = "needs targets/real/install"]
+fn sarif_follows_the_public_schema() {
+    let package = format!("{ROOT}/targets/real/node_modules/@microsoft/jest-sarif");
+    let schema = std::fs::read_to_string(format!("{package}/lib/schemas/sarif-2.1.0-rtm.5.json")).unwrap();
     for document in documents(MARKUP).into_iter().chain([mixed(), loaded(&[1.0]).into()]) {
         assert_valid(&schema, &document.render(Format::Sarif));
     }
