@@ -168,11 +168,14 @@ impl Campaign<'_> {
             subject: ailment.subject.as_deref().unwrap_or("the server"),
         });
         let mut left = self.schedule.end.saturating_duration_since(Instant::now());
-        if self.suspects.iter().any(|suspect| suspect.symptom.ailment.is_silence()) {
+        let silences = self.suspects.iter().filter(|suspect| suspect.symptom.ailment.is_silence()).count();
+        if silences > 0 {
             left = left.saturating_sub(self.setting.target.limits.timeout).max(LEAST_FOR_SHRINKING);
         }
+        // Silences tend to have one cause, so they have one share.
+        let shares = self.suspects.len() - silences.saturating_sub(1);
         // Most suspects need less than their share, so the first may take more.
-        let until = Instant::now() + left / self.suspects.len().div_ceil(2) as u32;
+        let until = Instant::now() + left / shares.div_ceil(2) as u32;
         if !self.findings.has(ailment) {
             let (setting, folder) = (&self.setting, &self.plan.folder);
             let mut investigator = Investigator { rig: &mut self.rig, judge: self.judge };

@@ -113,7 +113,9 @@ impl Search<'_> {
             let is_single = source.writes() || source.arguments().is_none() || source.record.answered == 0;
             let width = if is_single { 1 } else { self.widest().min(goal - *done) };
             *done += width;
-            let wrote = self.round(index, width as usize, share, *done == goal).await?;
+            // Without a fence, a write that locks the server up would be taken for a hang of each read in turn.
+            let fences = *done == goal || source.writes();
+            let wrote = self.round(index, width as usize, share, fences).await?;
             if let Some(reader) = wrote.then(|| self.any_reader(index, share)).flatten() {
                 self.memory.seen.follows_write = true;
                 self.round(reader, 1, share, *done == goal).await?;

@@ -154,6 +154,13 @@ fn a_dead_session_is_blamed_on_the_call_that_was_still_answered() {
 }
 
 #[test]
+fn a_write_that_locks_the_server_up_is_suspected_rather_than_the_next_read() {
+    let flags = "--seed 4 --cases 100 --duration 10m --timeout 2s --only '*_order' --allow-tool create_order";
+    let ran = Folder::new().run(&format!("fuzz {flags} -- MCPGRILL serve --fault fuzz/session-stays-usable"));
+    ran.exits(1).says("suspect: fuzz/session-stays-usable (create_order)");
+}
+
+#[test]
 fn an_internal_error_shrinks_to_its_threshold() {
     find_and_replay("fuzz/no-internal-error");
 }
