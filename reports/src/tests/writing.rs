@@ -92,6 +92,8 @@ fn markdown_fits_a_comment() {
 fn sarif_follows_the_public_schema() {
     let package = format!("{ROOT}/targets/real/node_modules/@microsoft/jest-sarif");
     let schema = std::fs::read_to_string(format!("{package}/lib/schemas/sarif-2.1.0-rtm.5.json")).unwrap();
+    // Its pattern for `language` has a bare bracket, which only a lenient regex engine takes for a literal one.
+    let schema = schema.replace("{2}]?$", r"{2}\\]?$");
     for document in documents(MARKUP).into_iter().chain([mixed(), loaded(&[1.0]).into()]) {
         assert_valid(&schema, &document.render(Format::Sarif));
     }
