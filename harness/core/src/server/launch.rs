@@ -1,18 +1,17 @@
 //! Running the target's command, and waiting for its port.
 
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::Server;
+use super::port::FreePort;
 use crate::CannotTest;
 use crate::process::Process;
 use crate::target::{PORT, parse_url};
 use crate::wire::Endpoint;
 
-const PORTS_TRIED: usize = 5;
 const READY_POLL: Duration = Duration::from_millis(10);
 /// How long a killed server's children may hold on to its port.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
@@ -26,7 +25,8 @@ impl Server {
     /// The same target anew: on a new port and in a new process, as far as it has them.
     pub(super) async fn launch(&self) -> Result<Self, CannotTest> {
         let Some(url) = &self.target.url else { return Ok(self.reached_at(None)) };
-        let (port, _claim) = url.contains(PORT).then(free_port).transpose()?.unzip();
+        let free_port = url.contains(PORT).then(FreePort::pick).transpose()?;
+        let port = free_port.as_ref().map(|port| port.number);
         let url = port.map_or(url.clone(), |port| url.replace(PORT, &port.to_string()));
         let endpoint = Endpoint::new(parse_url(&url).map_err(CannotTest)?)?;
         if let Some(port) = port {
@@ -65,17 +65,6 @@ impl Server {
 
 async fn is_open(endpoint: &Endpoint, deadline: Instant) -> bool {
     matches!(tokio::time::timeout_at(deadline.into(), endpoint.connect_tcp()).await, Ok(Ok(_)))
-}
-
-/// A port stays free until the server binds it, so another run on this machine could pick it too, and test the wrong
-/// server. Holding the UDP port of the same number tells other runs that it is taken, and is not in the server's way.
-fn free_port() -> Result<(u16, UdpSocket), CannotTest> {
-    let claim = || {
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        UdpSocket::bind(address).map(|claim| (address.port(), claim))
-    };
-    let claimed = (1..PORTS_TRIED).fold(claim(), |claimed, _| claimed.or_else(|_| claim()));
-    claimed.map_err(|error| CannotTest(format!("cannot find a free port: {error}")))
 }
 
 async fn await_port(process: &Process, endpoint: &Endpoint, patience: Duration) -> Result<(), CannotTest> {

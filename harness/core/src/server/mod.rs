@@ -2,6 +2,7 @@
 
 mod detection;
 mod launch;
+mod port;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
