@@ -71,7 +71,7 @@ async fn candidates(cx: &Cx, player: &Player) -> Vec<Probe> {
     let is_new = |tool: &&Tool| probes.iter().all(|probe| probe.tool.as_deref() != Some(tool.name()));
     let is_free = |tool: &&Tool| tool.is_harmless() || cx.target().tools.allow.matches(tool.name());
     let is_quick = |tool: &&Tool| !tool.seems_slow() && !tool.runs_only_as_task();
-    let usable = tools.iter().filter(|tool| cx.target().may_call(tool)).filter(is_new).filter(is_free).filter(is_quick);
+    let usable = tools.iter().filter(|tool| cx.may_call(tool)).filter(is_new).filter(is_free).filter(is_quick);
     let derived: Vec<_> = usable.filter_map(Tool::sample_call).take(MOST_TOOLS).collect();
     probes.extend(derived);
     probes

@@ -92,7 +92,7 @@ pub(super) fn task_support<'a>(cx: &'a Cx, probe: &Probe) -> &'a str {
 
 /// `probes.task`, or else a call derived from a harmless tool, whose `taskSupport` is one of `supports`.
 pub(super) fn task_call(cx: &Cx, supports: &[&str]) -> Result<Probe, Stop> {
-    let harmless = cx.surface().tools.iter().filter(|tool| tool.is_harmless() && cx.target().may_call(tool));
+    let harmless = cx.surface().tools.iter().filter(|tool| tool.is_harmless() && cx.may_call(tool));
     let mut tools: Vec<_> =
         harmless.filter(|tool| supports.iter().any(|s| tool["execution"]["taskSupport"] == *s)).collect();
     tools.sort_by_key(|tool| (!tool.runs_only_as_task(), tool.seems_slow()));

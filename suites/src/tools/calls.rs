@@ -54,8 +54,7 @@ pub(crate) fn lacking(cx: &Cx, hint: &str) -> Stop {
         return Stop::untested(format!("a call to {tool} was not answered in time (--timeout raises the limit)"));
     }
     let rules = &cx.target().tools;
-    let allowed =
-        cx.surface().tools.iter().filter(|tool| rules.allow.matches(tool.name()) && cx.target().may_call(tool));
+    let allowed = cx.surface().tools.iter().filter(|tool| rules.allow.matches(tool.name()) && cx.may_call(tool));
     Stop::untested(match allowed.take(MOST_CALLED).find_map(|tool| Some((tool.name(), obstacle(tool)?))) {
         Some((name, obstacle)) => format!("{hint} ({name} is allowed, but {obstacle})"),
         None if rules.allow.is_empty() => format!("{hint}, or pass --allow-tool"),

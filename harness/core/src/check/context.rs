@@ -6,11 +6,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use tokio::sync::OnceCell;
 
 use super::{Stop, Tally, Verdict};
 use crate::server::Server;
-use crate::session::{Author, NotOpened, Session, SessionOptions};
+use crate::session::{Author, NotOpened, Reply, Session, SessionOptions};
 use crate::surface::{Surface, Tool};
 use crate::target::probe::ProbeKind;
 use crate::target::{Probe, Target};
@@ -27,6 +28,8 @@ pub(crate) struct Stage {
     pub surface: Arc<Surface>,
     /// Further sessions that several checks use.
     pub shared_sessions: RefCell<Vec<Session>>,
+    /// Tools that are called no more, since a plain call to them hung the server.
+    pub blocking_tools: RefCell<Vec<String>>,
     pub memo: Memo,
     pub run_memo: Rc<Memo>,
 }
@@ -139,8 +142,18 @@ impl Cx {
             Some(tool) if self.target().tools.deny.matches(tool) => {
                 Err(Stop::untested(format!("probes.{name} calls {tool}, which tools.deny forbids")))
             }
+            Some(tool) if self.is_blocking(tool) => Err(Stop::untested(hung_by(tool))),
             _ => Ok(probe),
         }
+    }
+
+    /// Whether the target lets `tool` be called, and it has not hung the server.
+    pub fn may_call(&self, tool: &Tool) -> bool {
+        self.target().may_call(tool) && !self.is_blocking(tool.name())
+    }
+
+    fn is_blocking(&self, tool: &str) -> bool {
+        self.stage.blocking_tools.borrow().iter().any(|blocking| blocking == tool)
     }
 
     /// The tools that may be called with made-up arguments and do not look slow.
@@ -148,7 +161,7 @@ impl Cx {
         let is_quick = |tool: &&Tool| !tool.seems_slow_by_default() && !tool.runs_only_as_task();
         // A probe vouches only for its own arguments.
         let is_open = |tool: &&Tool| tool.is_harmless() || self.target().tools.allow.matches(tool.name());
-        self.surface().tools.iter().filter(|tool| self.target().may_call(tool)).filter(is_open).filter(is_quick)
+        self.surface().tools.iter().filter(|tool| self.may_call(tool)).filter(is_open).filter(is_quick)
     }
 
     /// A quick call that succeeds: `probes.ok`, or else one derived from a harmless or allowed tool's schema.
@@ -162,12 +175,8 @@ impl Cx {
                 self.callable_tools().filter_map(Tool::sample_call).take(10 * OK_CANDIDATES).collect();
             // A call that echoes a marker, or at least takes an argument, tests more.
             candidates.sort_by_key(|probe| (!probe.is_marked(), probe.arguments.is_empty()));
-            for probe in candidates.into_iter().take(OK_CANDIDATES) {
-                if self.stage.session.call_tool(&probe).await.is_success() {
-                    return Some(probe);
-                }
-            }
-            None
+            candidates.truncate(OK_CANDIDATES);
+            first_to_succeed(&self.stage.session, &candidates).await.cloned()
         };
         self.once("ok call", derive).await.ok_or(hint)
     }
@@ -177,6 +186,24 @@ impl Cx {
         sessions.borrow_mut().push(session.clone());
         session
     }
+}
+
+/// Makes the calls in turn. After one that is never answered the rest go at once, so that they share one time-out.
+async fn first_to_succeed<'a>(session: &Session, calls: &'a [Probe]) -> Option<&'a Probe> {
+    let (mut untried, mut at_once) = (calls, 1);
+    while let Some((batch, rest)) = untried.split_at_checked(at_once).filter(|_| !untried.is_empty()) {
+        let replies = join_all(batch.iter().map(|call| session.call_tool(call).into_future())).await;
+        if let Some(index) = replies.iter().position(Reply::is_success) {
+            return batch.get(index);
+        }
+        (untried, at_once) = (rest, if replies.iter().any(Reply::is_silent) { rest.len() } else { 1 });
+    }
+    None
+}
+
+/// Why what needs `tool` stays untested.
+pub(crate) fn hung_by(tool: &str) -> String {
+    format!("a call to {tool} hung the server, so it was not called again (--timeout gives it longer)")
 }
 
 impl From<NotOpened> for Stop {

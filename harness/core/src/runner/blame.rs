@@ -1,40 +1,43 @@
 //! Finding the check that killed or hung the server, so that the blame falls on it and on no other.
 
-use std::collections::HashSet;
-
 use super::Progress;
+use super::blocking::stalled_on_a_plain_call;
 use super::grading::Grading;
 use super::health::{Trouble, TroubleKind};
 use super::schedule::Group;
 use crate::CannotTest;
 use crate::check::{Check, Evidence, Stop};
 use crate::session::Session;
-use crate::transcript::{Request, Transcript};
 
 /// How many of a culprit's last messages its failure shows.
 const SHOWN_SENDS: usize = 3;
 /// How many settled checks are run again in search of a death that came late.
 const LATE_SUSPECTS: usize = 8;
-/// Each hang costs a time-out, and one that a plain tool call brings would come with most checks.
-const MOST_HANGS_ON_A_CALL: usize = 2;
 /// The subject of a death that no one check repeats.
 const NO_ONE_CHECK: &str = "several checks";
 /// The subject of a death from what all checks share, such as opening a session.
 const NO_CHECK: &str = "ordinary traffic";
 
 impl Grading<'_> {
-    /// Settles every running check, and leaves a server that serves.
-    pub async fn find_culprits(&mut self, trouble: Trouble) -> Result<(), CannotTest> {
-        let suspects = self.suspects();
+    /// Settles every running check, or returns it to `group`, and leaves a server that serves.
+    pub async fn find_culprits(&mut self, trouble: Trouble, group: &mut Group) -> Result<(), CannotTest> {
+        let (suspects, calls) = (self.suspects(), self.stalled_calls(&trouble));
         // A hang is not tried twice where one check is running, since each try costs a time-out.
         let may_be_late = trouble.kind == TroubleKind::Died && self.stage.server.target().is_launched();
         let earlier: Vec<_> = self.outlived.iter().rev().take(LATE_SUSPECTS).copied().filter(|_| may_be_late).collect();
-        if let ([culprit], []) = (&suspects[..], &earlier[..]) {
+        if let ([culprit], [], []) = (&suspects[..], &earlier[..], &calls[..]) {
             return self.convict_and_restart(culprit, trouble).await;
         }
         let sessions = self.open_sessions();
         let evidence = last_sends(&sessions, |author| suspects.iter().any(|suspect| suspect.id == author));
-        let outcome = self.try_each(&suspects, &earlier).await;
+        let outcome = match self.restart().await {
+            Ok(()) if self.convict_a_call(calls).await? => {
+                group.put_back(suspects);
+                return Ok(());
+            }
+            Ok(()) => self.try_each(&suspects, &earlier).await,
+            Err(cause) => Err(cause),
+        };
         match outcome {
             Ok(true) => {}
             // A server that works through its requests one by one may only have been kept too busy.
@@ -46,7 +49,6 @@ impl Grading<'_> {
 
     /// Whether any check brings trouble by itself. All `suspects` run, since they have no verdict yet.
     async fn try_each(&mut self, suspects: &[&'static Check], earlier: &[&'static Check]) -> Result<bool, CannotTest> {
-        self.restart().await?;
         let mut is_explained = false;
         for suspect in suspects {
             is_explained |= self.is_guilty(suspect).await?;
@@ -64,12 +66,9 @@ impl Grading<'_> {
 
     async fn convict_and_restart(&mut self, check: &'static Check, trouble: Trouble) -> Result<(), CannotTest> {
         let is_on_a_call = trouble.kind == TroubleKind::Hung && self.stage.session.read(stalled_on_a_plain_call);
-        self.habits.hangs_on_a_call += usize::from(is_on_a_call);
         self.convict(check, trouble);
-        if self.habits.hangs_on_a_call >= MOST_HANGS_ON_A_CALL {
-            let cause = "the run stopped when a plain tool call hung the server for the second time";
-            self.open_sessions().iter().for_each(Session::mark_server_lost);
-            return Err(CannotTest(format!("{cause} (--timeout gives it longer, and tools.deny leaves a tool out)")));
+        if is_on_a_call {
+            self.count_hang_on_a_call()?;
         }
         self.restart().await
     }
@@ -86,19 +85,6 @@ impl Grading<'_> {
         }
         (self.progress)(Progress::Finished(check.id));
     }
-}
-
-/// Whether the first request left unanswered is a sound call to a listed tool, with no cancellation to explain that.
-fn stalled_on_a_plain_call(transcript: &Transcript) -> bool {
-    let answered: HashSet<_> =
-        transcript.responses().filter_map(|response| Some(response.request.as_ref()?.exchange.seq)).collect();
-    let is_open = |sent: &Request| sent.get("id").is_some() && !answered.contains(&sent.exchange.seq);
-    let is_plain_call = |sent: Request| {
-        let tool = sent["params"]["name"].as_str().and_then(|name| transcript.surface.tool(name));
-        sent.method() == Some("tools/call") && tool.is_some() && !sent.exchange.broken
-    };
-    transcript.requests().find(is_open).is_some_and(is_plain_call)
-        && transcript.requests().all(|sent| sent.method() != Some("notifications/cancelled"))
 }
 
 /// The last things that the chosen authors sent, other than the fences that only found the server gone.

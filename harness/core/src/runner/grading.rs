@@ -62,10 +62,11 @@ impl Grading<'_> {
         let active: Vec<_> = self.ledger.checks.iter().copied().filter(|check| self.plan.runs(check)).collect();
         (self.progress)(Progress::Revision { revision: self.stage.session.revision(), checks: active.len() });
         self.learn_habits().await?;
+        self.note_blocking_tools();
         for mut group in groups(&active) {
             while !group.is_empty() {
                 if let Err(trouble) = self.run(&mut group, false).await {
-                    self.find_culprits(trouble).await?;
+                    self.find_culprits(trouble, &mut group).await?;
                 }
             }
         }

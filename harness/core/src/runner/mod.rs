@@ -2,6 +2,7 @@
 
 mod attempt;
 mod blame;
+mod blocking;
 mod grading;
 mod health;
 mod ledger;

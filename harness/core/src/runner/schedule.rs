@@ -34,6 +34,11 @@ impl Group {
         self.0.is_empty()
     }
 
+    /// Lets `checks`, which were taken, run again before the rest.
+    pub fn put_back(&mut self, checks: Vec<&'static Check>) {
+        self.0.splice(..0, checks);
+    }
+
     /// Takes the first check that waits for none in the group and for none that is `running`.
     pub fn take_ready(&mut self, running: &[&'static Check]) -> Option<&'static Check> {
         let is_pending = |id| self.0.iter().chain(running).any(|other| other.id == id);
