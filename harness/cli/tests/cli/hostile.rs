@@ -103,23 +103,6 @@ fn nor_is_a_tool_call_that_hangs_the_server() {
 }
 
 #[test]
-fn one_tool_that_hangs_the_server_is_blamed_and_the_checks_go_on_without_it() {
-    let script = r#"while read -r line; do
-            case $line in *tools/call*\"get_order\"*) sleep 120 ;; *) printf '%s\n' "$line" ;; esac
-        done | "$1" serve"#;
-    let only = "--only tools/result-shape --only 'tools/structured-*' --only robustness/server-survives";
-    let flags = format!("{REVISION} --revision 2025-06-18 {only} --timeout 3s --json -");
-    let line = format!("check {flags} -- sh server.sh MCPGRILL");
-    let report = Folder::new().write("server.sh", script).run(&line).exits(1).json();
-    let results = report["results"].as_array().unwrap();
-    let failed: Vec<_> = results.iter().filter(|result| result["status"] == "fail").collect();
-    assert!(matches!(failed[..], [failure] if failure["subject"] == "a call to get_order"), "{failed:?}");
-    assert_eq!(statuses(&report, "robustness/server-survives"), ["untested", "fail"]);
-    let shapes = statuses(&report, "tools/result-shape");
-    assert!(shapes.len() >= 2 && shapes.iter().all(|status| *status == "pass"), "{shapes:?}");
-}
-
-#[test]
 fn an_echo_of_our_own_large_or_deep_input_is_no_obstacle() {
     let script = r#"exec 3>&1
         refusal='{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"refused","data":%s}}\n'

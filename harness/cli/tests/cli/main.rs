@@ -1,6 +1,8 @@
 //! Tests that run the `mcpgrill` binary as a user would. They share one test binary, which keeps linking short.
 
 mod catalogue;
+#[cfg(unix)]
+mod fatal_tools;
 mod fuzz;
 #[cfg(unix)]
 mod hostile;

@@ -28,8 +28,8 @@ pub(crate) struct Stage {
     pub surface: Arc<Surface>,
     /// Further sessions that several checks use.
     pub shared_sessions: RefCell<Vec<Session>>,
-    /// Tools that are called no more, since a plain call to them hung the server.
-    pub blocking_tools: RefCell<Vec<String>>,
+    /// Tools that are called no more, since an ordinary call to them killed or hung the server.
+    pub fatal_tools: RefCell<Vec<String>>,
     pub memo: Memo,
     pub run_memo: Rc<Memo>,
 }
@@ -142,18 +142,18 @@ impl Cx {
             Some(tool) if self.target().tools.deny.matches(tool) => {
                 Err(Stop::untested(format!("probes.{name} calls {tool}, which tools.deny forbids")))
             }
-            Some(tool) if self.is_blocking(tool) => Err(Stop::untested(hung_by(tool))),
+            Some(tool) if self.is_fatal(tool) => Err(Stop::untested(stopped_by(tool))),
             _ => Ok(probe),
         }
     }
 
-    /// Whether the target lets `tool` be called, and it has not hung the server.
+    /// Whether the target lets `tool` be called, and the server has not been lost to it.
     pub fn may_call(&self, tool: &Tool) -> bool {
-        self.target().may_call(tool) && !self.is_blocking(tool.name())
+        self.target().may_call(tool) && !self.is_fatal(tool.name())
     }
 
-    fn is_blocking(&self, tool: &str) -> bool {
-        self.stage.blocking_tools.borrow().iter().any(|blocking| blocking == tool)
+    fn is_fatal(&self, tool: &str) -> bool {
+        self.stage.fatal_tools.borrow().iter().any(|fatal| fatal == tool)
     }
 
     /// The tools that may be called with made-up arguments and do not look slow.
@@ -202,8 +202,8 @@ async fn first_to_succeed<'a>(session: &Session, calls: &'a [Probe]) -> Option<&
 }
 
 /// Why what needs `tool` stays untested.
-pub(crate) fn hung_by(tool: &str) -> String {
-    format!("a call to {tool} hung the server, so it was not called again (--timeout gives it longer)")
+pub(crate) fn stopped_by(tool: &str) -> String {
+    format!("a call to {tool} stopped the server, so it was not called again")
 }
 
 impl From<NotOpened> for Stop {

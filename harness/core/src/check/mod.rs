@@ -11,7 +11,7 @@ use futures_util::future::LocalBoxFuture;
 
 pub use clause::{Clause, Rule, advice, dropped, must, policy, robustness, should};
 pub use context::Cx;
-pub(crate) use context::{Memo, Stage, hung_by};
+pub(crate) use context::{Memo, Stage, stopped_by};
 pub use evidence::Evidence;
 pub use need::Need;
 pub use tally::{Monitors, Tally};

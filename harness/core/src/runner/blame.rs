@@ -1,7 +1,7 @@
 //! Finding the check that killed or hung the server, so that the blame falls on it and on no other.
 
 use super::Progress;
-use super::blocking::stalled_on_a_plain_call;
+use super::fatal_tools::stalled_on_a_plain_call;
 use super::grading::Grading;
 use super::health::{Trouble, TroubleKind};
 use super::schedule::Group;
@@ -21,7 +21,7 @@ const NO_CHECK: &str = "ordinary traffic";
 impl Grading<'_> {
     /// Settles every running check, or returns it to `group`, and leaves a server that serves.
     pub async fn find_culprits(&mut self, trouble: Trouble, group: &mut Group) -> Result<(), CannotTest> {
-        let (suspects, calls) = (self.suspects(), self.stalled_calls(&trouble));
+        let (suspects, calls) = (self.suspects(), self.suspect_calls(&trouble));
         // A hang is not tried twice where one check is running, since each try costs a time-out.
         let may_be_late = trouble.kind == TroubleKind::Died && self.stage.server.target().is_launched();
         let earlier: Vec<_> = self.outlived.iter().rev().take(LATE_SUSPECTS).copied().filter(|_| may_be_late).collect();
@@ -31,7 +31,7 @@ impl Grading<'_> {
         let sessions = self.open_sessions();
         let evidence = last_sends(&sessions, |author| suspects.iter().any(|suspect| suspect.id == author));
         let outcome = match self.restart().await {
-            Ok(()) if self.convict_a_call(calls).await? => {
+            Ok(()) if self.convict_a_tool(calls).await? => {
                 group.put_back(suspects);
                 return Ok(());
             }

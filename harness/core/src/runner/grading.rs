@@ -17,7 +17,8 @@ use crate::check::{Check, Cx, Stage};
 use crate::report::Report;
 use crate::session::{Author, Session};
 
-const OVERFLOWED_AGAIN: &str = "the run stopped when the server went over a limit on size for the second time";
+/// How the cause begins when mcpgrill gives up on a server that could be restarted.
+const STOPPED_EARLY: &str = "the run stopped when";
 
 pub(super) struct Grading<'a> {
     pub plan: &'a Plan,
@@ -38,12 +39,12 @@ impl Grading<'_> {
         let outcome = plan.interrupt.run_until_cancelled(self.run_within_limits()).await;
         let not_run = match &outcome {
             None => "the run was interrupted",
-            Some(Err(cause)) if cause.0 == OVERFLOWED_AGAIN => OVERFLOWED_AGAIN,
+            Some(Err(cause)) if cause.0.starts_with(STOPPED_EARLY) => &cause.0,
             Some(_) => "the server was gone before this check could run",
         };
-        report.obstacles.extend(outcome.and_then(Result::err).map(|cause| cause.0));
         self.close_stage().await;
         self.ledger.write_into(report, &self.stage, not_run);
+        report.obstacles.extend(outcome.and_then(Result::err).map(|cause| cause.0));
         self.stage
     }
 
@@ -54,15 +55,19 @@ impl Grading<'_> {
             () = budget.unread.overflows_again() => {}
             outcome = self.run_all() => return outcome,
         }
+        Err(self.stop_early("the server went over a limit on size for the second time"))
+    }
+
+    pub fn stop_early(&self, when: &str) -> CannotTest {
         self.open_sessions().iter().for_each(Session::mark_server_lost);
-        Err(CannotTest(OVERFLOWED_AGAIN.to_owned()))
+        CannotTest(format!("{STOPPED_EARLY} {when}"))
     }
 
     async fn run_all(&mut self) -> Result<(), CannotTest> {
         let active: Vec<_> = self.ledger.checks.iter().copied().filter(|check| self.plan.runs(check)).collect();
         (self.progress)(Progress::Revision { revision: self.stage.session.revision(), checks: active.len() });
         self.learn_habits().await?;
-        self.note_blocking_tools();
+        self.note_fatal_tools();
         for mut group in groups(&active) {
             while !group.is_empty() {
                 if let Err(trouble) = self.run(&mut group, false).await {
@@ -98,7 +103,13 @@ impl Grading<'_> {
             tokio::select! {
                 biased;
                 Some(ended) = attempts.next() => unproven.push(ended),
-                Some(proven) = proofs.next() => proven?.into_iter().for_each(|ended| self.settle(ended)),
+                Some(proven) = proofs.next() => for ended in proven? {
+                    match ended.own_trouble {
+                        // The caller settles a check that is on trial, or whose blame a tool may take.
+                        Some(trouble) if lingers || !self.suspect_calls(&trouble).is_empty() => return Err(trouble),
+                        _ => self.settle(ended),
+                    }
+                },
                 else => return Ok(()),
             }
         }

@@ -2,7 +2,7 @@
 
 mod attempt;
 mod blame;
-mod blocking;
+mod fatal_tools;
 mod grading;
 mod health;
 mod ledger;

@@ -20,8 +20,8 @@ pub(super) struct Habits {
     pub jobs: usize,
     /// How often a plain tool call has hung it.
     pub hangs_on_a_call: usize,
-    /// The tools that hang it by themselves.
-    pub blocking_tools: Vec<String>,
+    /// The tools whose ordinary call kills or hangs it.
+    pub fatal_tools: Vec<String>,
     /// Whether a client is still served once a second one has come, if that has been tried.
     bears_company: Option<bool>,
     /// The request to fence with, if the server ignores the usual one.
@@ -30,7 +30,7 @@ pub(super) struct Habits {
 
 impl Habits {
     pub fn new(jobs: usize) -> Self {
-        Self { jobs: jobs.max(1), hangs_on_a_call: 0, blocking_tools: Vec::new(), bears_company: None, fence: None }
+        Self { jobs: jobs.max(1), hangs_on_a_call: 0, fatal_tools: Vec::new(), bears_company: None, fence: None }
     }
 }
 
@@ -44,8 +44,8 @@ pub(super) async fn open(server: &Rc<Server>, revision: Revision, memo: &Rc<Memo
 
 fn stage(server: Rc<Server>, session: Session, surface: Arc<Surface>, run_memo: Rc<Memo>) -> Rc<Stage> {
     session.set_surface(Arc::clone(&surface));
-    let (shared_sessions, blocking_tools) = Default::default();
-    Rc::new(Stage { server, session, surface, shared_sessions, blocking_tools, memo: Memo::default(), run_memo })
+    let (shared_sessions, fatal_tools) = Default::default();
+    Rc::new(Stage { server, session, surface, shared_sessions, fatal_tools, memo: Memo::default(), run_memo })
 }
 
 impl Grading<'_> {
@@ -60,8 +60,8 @@ impl Grading<'_> {
     }
 
     fn allow_for_habits(&self) {
-        let Stage { server, session, blocking_tools, .. } = &*self.stage;
-        blocking_tools.replace(self.habits.blocking_tools.clone());
+        let Stage { server, session, fatal_tools, .. } = &*self.stage;
+        fatal_tools.replace(self.habits.fatal_tools.clone());
         server.keep_to_one_client(self.habits.bears_company == Some(false));
         if let Some(fence) = self.habits.fence {
             session.set_fence(fence);
