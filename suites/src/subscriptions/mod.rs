@@ -217,8 +217,10 @@ async fn cause_reports(cx: &Cx) -> Verdict {
 
 fn no_request_scoped_traffic(transcript: &Transcript, tally: &mut Tally) {
     let subscriptions: Vec<_> = Subscription::all(transcript).collect();
-    let Some(opened) = subscriptions.iter().find_map(|subscription| subscription.find(ACKNOWLEDGED)) else { return };
-    for message in transcript.messages_after(opened.frame.seq) {
+    // A server may take subscriptions up in any order.
+    let acknowledgments = subscriptions.iter().filter_map(|subscription| subscription.find(ACKNOWLEDGED));
+    let Some(opened) = acknowledgments.map(|message| message.frame.seq).min() else { return };
+    for message in transcript.messages_after(opened) {
         if let Some(method) = message.method().filter(|method| REQUEST_SCOPED.contains(method)) {
             let holds = owner(&subscriptions, message).is_none();
             tally.expect(message, holds, "only change notifications on a subscription", || method.to_owned());

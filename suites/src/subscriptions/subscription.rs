@@ -1,5 +1,6 @@
 //! A transcript seen subscription by subscription, and the subscriptions that the checks open.
 
+use mcpgrill_core::session::Pending;
 use mcpgrill_core::session::meta::SUBSCRIPTION_ID;
 use mcpgrill_core::transcript::{End, Request};
 
@@ -122,18 +123,28 @@ pub(super) async fn listen(cx: &Cx) -> Listening {
         let [tools, prompts, resources, _] = KINDS.map(|kind| kind.key);
         let open = |filter| session.request(LISTEN, json!({"notifications": filter}));
         let wide = open(json!({tools: true, prompts: true, resources: true, RESOURCES: uris})).send();
-        open(json!({tools: true, prompts: false})).id(json!(format!("listen-{}", session.next_id()))).send();
-        open(json!({})).send();
+        let named_id = json!(format!("listen-{}", session.next_id()));
+        let narrow = open(json!({tools: true, prompts: false})).id(named_id).send();
+        let empty = open(json!({})).send();
 
-        let first_sign = |transcript: &Transcript| {
-            let own = Subscription::all(transcript).find(|found| found.request.exchange.seq == wide.exchange.seq)?;
-            let untagged = transcript.calls_of(ACKNOWLEDGED).find(|message| tag(message).is_null());
-            let first = own.messages.first().copied().or(untagged);
-            let is_over = wide.exchange.end().is_some() || transcript.closed.is_some();
-            (first.is_some() || is_over).then(|| first.is_some_and(|message| !message.is_response()))
-        };
-        let is_taken_up = session.wait(cx.target().limits.timeout, first_sign).await.unwrap_or(false);
+        let is_taken_up = takes_up(cx, &wide).await;
+        if is_taken_up {
+            // The narrow ones show most faults, and may be answered last.
+            tokio::join!(takes_up(cx, &narrow), takes_up(cx, &empty));
+        }
         Listening { is_taken_up, reply: wide.reply_within(std::time::Duration::ZERO).await }
     };
     cx.once("subscriptions", scene).await
+}
+
+/// Waits for the first sign of a subscription, and tells whether it is anything but a refusal.
+async fn takes_up(cx: &Cx, listen: &Pending) -> bool {
+    let first_sign = |transcript: &Transcript| {
+        let own = Subscription::all(transcript).find(|found| found.request.exchange.seq == listen.exchange.seq)?;
+        let untagged = transcript.calls_of(ACKNOWLEDGED).find(|message| tag(message).is_null());
+        let first = own.messages.first().copied().or(untagged);
+        let is_over = listen.exchange.end().is_some() || transcript.closed.is_some();
+        (first.is_some() || is_over).then(|| first.is_some_and(|message| !message.is_response()))
+    };
+    cx.session().wait(cx.target().limits.timeout, first_sign).await.unwrap_or(false)
 }

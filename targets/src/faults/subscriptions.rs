@@ -1,5 +1,10 @@
 //! Faults for the `subscriptions/` checks.
 
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::Flaw;
 use super::prelude::*;
 use crate::protocol::meta::SUBSCRIPTION_ID;
 use crate::protocol::subscriptions::ACKNOWLEDGED;
@@ -8,6 +13,13 @@ pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
 const LISTEN: &str = "subscriptions/listen";
 const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+const GRANT_PROMPTS: Flaw =
+    OnSent(ACKNOWLEDGED, |sent| sent["params"]["notifications"]["promptsListChanged"] = json!(true));
+const LOG_THE_END: Flaw = OnResponse(LISTEN, |call, _| {
+    let params = json!({"level": "info", "data": "subscription ends", "_meta": {SUBSCRIPTION_ID: call.id()}});
+    call.notify("notifications/message", params);
+});
 
 const FAULTS: &[Fault] = &[
     Fault::new("subscriptions/listen-served", &[Instead(LISTEN, |_| Some(Err(Error::method_not_found())))]),
@@ -20,10 +32,9 @@ const FAULTS: &[Fault] = &[
         })],
     )
     .only(&["stdio", "http"]),
-    Fault::new(
-        "subscriptions/ack-is-subset",
-        &[OnSent(ACKNOWLEDGED, |sent| sent["params"]["notifications"]["promptsListChanged"] = json!(true))],
-    ),
+    Fault::new("subscriptions/ack-is-subset", &[GRANT_PROMPTS]),
+    Fault::new("subscriptions/ack-is-subset:late", &[GRANT_PROMPTS, Around(|call| hold_back(call, false))])
+        .only(&["stdio", "http"]),
     Fault::new(
         "subscriptions/tagged-with-id",
         &[OnSent(ACKNOWLEDGED, |sent| {
@@ -48,14 +59,9 @@ const FAULTS: &[Fault] = &[
         })],
     )
     .only(&["stdio", "http"]),
-    Fault::new(
-        "subscriptions/no-request-scoped-traffic",
-        &[OnResponse(LISTEN, |call, _| {
-            let params = json!({"level": "info", "data": "subscription ends", "_meta": {SUBSCRIPTION_ID: call.id()}});
-            call.notify("notifications/message", params);
-        })],
-    )
-    .only(&["stdio", "http"]),
+    Fault::new("subscriptions/no-request-scoped-traffic", &[LOG_THE_END]).only(&["stdio", "http"]),
+    Fault::new("subscriptions/no-request-scoped-traffic:early", &[LOG_THE_END, Around(|call| hold_back(call, true))])
+        .only(&["stdio", "http"]),
     Fault::new("subscriptions/graceful-result", &[OnResponse(LISTEN, |_, response| *response = Value::Null)])
         .only(&["stdio", "http"]),
     Fault::new(
@@ -71,3 +77,13 @@ const FAULTS: &[Fault] = &[
     )
     .also(&["subscriptions/graceful-result"]),
 ];
+
+/// Takes up the subscriptions that ask for prompts after the others, or the other way round.
+fn hold_back(call: &Call, with_prompts: bool) -> BoxFuture<'_, Option<Value>> {
+    Box::pin(async move {
+        if call.method() == LISTEN && (call.params()["notifications"]["promptsListChanged"] == true) == with_prompts {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+        }
+        handle(call).await
+    })
+}
