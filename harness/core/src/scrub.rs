@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -20,7 +21,14 @@ const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').r
 
 /// Replacements that hold for one target. Clones share them.
 #[derive(Debug, Clone, Default)]
-pub struct Scrubber(Arc<Mutex<BTreeMap<String, String>>>);
+pub struct Scrubber(Arc<Mutex<BTreeMap<String, Replacement>>>);
+
+#[derive(Debug)]
+struct Replacement {
+    /// Kept, because every text of a report is searched for the id of every session.
+    finder: Finder<'static>,
+    stand_in: String,
+}
 
 impl Scrubber {
     /// Hides `secret`, also as it looks in a URL, in a JSON string, and in JSON that is itself in a string.
@@ -43,16 +51,18 @@ impl Scrubber {
     /// Shows `stand_in` wherever `value`, such as a session id or a scratch path, would appear.
     pub fn stand_in(&self, value: &str, stand_in: &str) {
         if value.len() >= SHORTEST {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(value.to_owned(), stand_in.to_owned());
+            let replacement = Replacement { finder: Finder::new(value).into_owned(), stand_in: stand_in.to_owned() };
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(value.to_owned(), replacement);
         }
     }
 
     pub fn text(&self, text: &str) -> String {
         let replacements = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut present: Vec<_> = replacements.iter().filter(|(value, _)| text.contains(*value)).collect();
+        let mut present: Vec<_> =
+            replacements.iter().filter(|(_, it)| it.finder.find(text.as_bytes()).is_some()).collect();
         // Longest first, so that a value which holds another is replaced whole.
         present.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
-        let text = present.iter().fold(text.to_owned(), |text, (value, stand_in)| text.replace(*value, stand_in));
+        let text = present.iter().fold(text.to_owned(), |text, (value, it)| text.replace(*value, &it.stand_in));
         marker::hide(&text.split_inclusive(CUT).map(|piece| without_stump(piece, &replacements)).collect::<String>())
     }
 
@@ -76,11 +86,11 @@ impl Scrubber {
 }
 
 /// A check may cut what it quotes, and so leave the start of a value before the mark.
-fn without_stump(piece: &str, replacements: &BTreeMap<String, String>) -> String {
+fn without_stump(piece: &str, replacements: &BTreeMap<String, Replacement>) -> String {
     let Some(kept) = piece.strip_suffix(CUT) else { return piece.to_owned() };
     let stump = |start: usize| {
         let (before, end) = kept.split_at_checked(start)?;
-        let (value, stand_in) = replacements.range::<str, _>((Included(end), Unbounded)).next()?;
+        let (value, Replacement { stand_in, .. }) = replacements.range::<str, _>((Included(end), Unbounded)).next()?;
         value.starts_with(end).then(|| format!("{before}{stand_in}{CUT}"))
     };
     let starts = kept.len().saturating_sub(LONGEST)..(kept.len() + 1).saturating_sub(SHORTEST);
