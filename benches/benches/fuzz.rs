@@ -3,7 +3,8 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use mcpgrill_fuzz::{Schema, Style, runner};
+use mcpgrill_protocol::generate::random::runner;
+use mcpgrill_protocol::generate::{Schema, Style};
 use proptest::strategy::{Strategy, ValueTree};
 use serde_json::{Value, json};
 

@@ -4,9 +4,10 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use mcpgrill_core::schema;
-use mcpgrill_core::wire::sse::EventReader;
-use mcpgrill_load::{Counts, Message, Outcome, judge_tool_result};
+use mcpgrill_load::{Counts, Outcome};
+use mcpgrill_protocol::framing::sse::EventReader;
+use mcpgrill_protocol::raw::{Message, judge_tool_result};
+use mcpgrill_protocol::schema;
 use serde_json::json;
 
 const SIZES: [(&str, usize); 2] = [("small", 20), ("64 KiB", 64 * 1024)];
@@ -45,7 +46,7 @@ fn response_matching(criterion: &mut Criterion) {
         for (variant, output_schema) in [("", None), (" with a schema", Some(&output_schema))] {
             group.bench_function(format!("{name}{variant}"), |bencher| {
                 bencher.iter(|| {
-                    let message = Message::read(black_box(answer.as_bytes())).unwrap();
+                    let message = Message::read(black_box(answer.as_bytes())).unwrap().next().unwrap();
                     let (Message::Result { result, .. }, Some(123_456)) = (message, message.answers()) else {
                         panic!("not the answer")
                     };

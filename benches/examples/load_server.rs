@@ -2,9 +2,11 @@
 //!
 //! `load_server PORT [json|sse|slow-sse|stall]`. `GET /calls` gives its own count of tool calls.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::net::Ipv4Addr;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde::Deserialize;

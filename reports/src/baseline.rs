@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use mcpgrill_core::report::{CheckResult, Report, Status};
-use mcpgrill_core::{BadInput, Revision, Transport, text};
+use mcpgrill_core::{BadInput, input};
+use mcpgrill_protocol::{Revision, Transport};
 use serde::{Deserialize, Serialize};
 
 use crate::words;
@@ -59,7 +60,7 @@ struct Entry {
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self, BadInput> {
-        Self::parse(&text::read_file(path)?, &path.display().to_string())
+        Self::parse(&input::read_file(path)?, &path.display().to_string())
     }
 
     pub(crate) fn parse(source: &str, origin: &str) -> Result<Self, BadInput> {

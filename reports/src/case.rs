@@ -1,7 +1,7 @@
 //! A document as a flat list of test cases, for the tools that count them.
 
 use mcpgrill_core::report::{CheckResult, Report, Status};
-use mcpgrill_core::{Revision, Transport};
+use mcpgrill_protocol::{Revision, Transport};
 
 use crate::page::Card;
 use crate::words::{is_plain_link, named};

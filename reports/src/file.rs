@@ -1,8 +1,9 @@
 //! Writing a file so that no reader ever sees half of it.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use mcpgrill_core::BadInput;
 use tempfile::NamedTempFile;

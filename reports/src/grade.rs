@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use mcpgrill_core::Revision;
 use mcpgrill_core::report::{CheckResult, Kind, Level, Report, Status};
+use mcpgrill_protocol::Revision;
 
 use crate::table::{Cell, Table, Tone};
 use crate::words::count;

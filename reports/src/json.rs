@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use mcpgrill_core::report::{FORMAT, Report};
-use mcpgrill_core::{BadInput, text};
+use mcpgrill_core::{BadInput, input};
+use mcpgrill_protocol::text;
 use serde::{Deserialize, Serialize};
 
 use crate::Document;
@@ -43,7 +44,7 @@ pub fn read(path: &Path) -> Result<Report, BadInput> {
 
 /// Reads a saved report, diff or matrix.
 pub fn read_any(path: &Path) -> Result<Document, BadInput> {
-    parse(&text::read_file(path)?, &path.display().to_string())
+    parse(&input::read_file(path)?, &path.display().to_string())
 }
 
 pub(crate) fn parse(source: &str, origin: &str) -> Result<Document, BadInput> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcpgrill_core::text::printable;
+use mcpgrill_protocol::text::printable;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{Case, Outcome};

@@ -1,6 +1,6 @@
 //! GitHub-flavoured Markdown, for a pull request or a job summary.
 
-use mcpgrill_core::text::printable;
+use mcpgrill_protocol::text::printable;
 
 use crate::page::{Block, Card, Page, Rewording};
 use crate::table::{Cell, Table, Tone};

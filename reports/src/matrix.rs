@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mcpgrill_core::report::{Level, Report, Status};
-use mcpgrill_core::{Revision, Transport};
+use mcpgrill_protocol::{Revision, Transport};
 use serde::{Deserialize, Serialize};
 
 use crate::words::count;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcpgrill_core::text::printable;
+use mcpgrill_protocol::text::printable;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

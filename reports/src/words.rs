@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mcpgrill_core::{Revision, text};
+use mcpgrill_protocol::{Revision, text};
 
 /// `1 check`, `2 checks`.
 pub fn count(number: usize, noun: &str) -> String {

@@ -26,7 +26,7 @@ const ACCEPTED: Check = Check {
 };
 
 async fn accepted(cx: &Cx) -> Verdict {
-    let batch = [cx.session().fence().to_json(), cx.session().fence().to_json()];
+    let batch = [cx.session().noop().to_json(), cx.session().noop().to_json()];
     let (reply, answers) = exchange(cx, &batch).await;
     let answered = batch.iter().filter(|request| answers.iter().any(|answer| answer["id"] == request["id"])).count();
     match answered {
@@ -50,12 +50,12 @@ const RESPONSE_PER_REQUEST: Check = Check {
 };
 
 async fn response_per_request(cx: &Cx) -> Verdict {
-    let batch = [cx.session().fence().to_json(), harmless_notification(cx), cx.session().fence().to_json()];
+    let batch = [cx.session().noop().to_json(), harmless_notification(cx), cx.session().noop().to_json()];
     let (reply, answers) = exchange(cx, &batch).await;
     let count = |request: &Value| answers.iter().filter(|answer| answer["id"] == request["id"]).count();
     match batch.each_ref().map(count) {
         [1, 0, 1] => Ok(()),
-        [0, _, 0] => Err(Stop::untested(format!("the batch drew {reply}"))),
+        [0, _, 0] => Err(Stop::untested(format!("the batch got {reply}"))),
         [first, stray, second] => Err(reply.fail_finding(
             "one response for each ping, and none for the notification",
             format!("{first} and {second} for the pings, and {stray} with no id"),
@@ -143,7 +143,7 @@ async fn exchange(cx: &Cx, batch: &[Value]) -> (Reply, Vec<Message>) {
 async fn overtake(cx: &Cx) {
     for _ in 0..OVERTAKERS {
         tokio::time::sleep(cx.target().limits.grace).await;
-        cx.session().fence().await;
+        cx.session().noop().await;
     }
 }
 

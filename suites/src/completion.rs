@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use mcpgrill_core::session::Call;
+use mcpgrill_protocol::uri_template;
 
 use crate::content::{ABSENT, count, finished, items};
 use crate::lists::{admitted, expect_internal_error};
@@ -25,7 +26,7 @@ const DECLARED: Need = Need::Capability("completions");
 const ERROR_HANDLING: &[Clause] = &[should(V2025_03_26, "server/utilities/completion#error-handling")];
 const MOST_COMPLETED: usize = 12;
 const MOST_VALUES: usize = 100;
-const NO_COMPLETION: &str = "no argument of a prompt or template drew a completion";
+const NO_COMPLETION: &str = "no argument of a prompt or template got a completion";
 
 const CAPABILITY_DECLARED: Check = Check {
     id: "completion/capability-declared",
@@ -93,7 +94,7 @@ fn at_most_100(transcript: &Transcript, tally: &mut Tally) {
 
 const UNSUPPORTED_CODE: Check = Check {
     id: "completion/unsupported-code",
-    title: "Without the capability, a request for completion draws -32601",
+    title: "Without the capability, a request for completion gets -32601",
     clauses: ERROR_HANDLING,
     needs: &[Need::NoCapability("completions")],
     sends: "completion/complete.",
@@ -106,7 +107,7 @@ const UNSUPPORTED_CODE: Check = Check {
 async fn unsupported_code(cx: &Cx) -> Verdict {
     let Ok(replies) = completed(cx).await else {
         let reply = admitted(complete(cx, of_prompt(ABSENT, ABSENT)).await)?;
-        // The prompt is unknown too, and a request with two faults may draw either error.
+        // The prompt is unknown too, and a request with two faults may get either error.
         let is_of_the_prompt = reply.error_code() == Some(INVALID_PARAMS);
         return if is_of_the_prompt { Err(nothing_to_complete()) } else { reply.expect_error(METHOD_NOT_FOUND) };
     };
@@ -118,7 +119,7 @@ async fn unsupported_code(cx: &Cx) -> Verdict {
 
 const UNKNOWN_PROMPT: Check = Check {
     id: "completion/unknown-prompt-error",
-    title: "Completing for an unknown prompt draws -32602",
+    title: "Completing for an unknown prompt gets -32602",
     clauses: ERROR_HANDLING,
     needs: &[DECLARED, Need::Capability("prompts")],
     sends: "completion/complete for a prompt that no server has.",
@@ -134,7 +135,7 @@ async fn unknown_prompt(cx: &Cx) -> Verdict {
 
 const MISSING_ARGUMENT: Check = Check {
     id: "completion/missing-argument-error",
-    title: "A request for completion without `argument` draws -32602",
+    title: "A request for completion without `argument` gets -32602",
     clauses: ERROR_HANDLING,
     needs: &[DECLARED],
     sends: "completion/complete with only `ref`.",
@@ -155,7 +156,7 @@ async fn missing_argument(cx: &Cx) -> Verdict {
 
 const INTERNAL_ERROR_CODE: Check = Check {
     id: "completion/internal-error-code",
-    title: "A completion that fails inside the server draws -32603",
+    title: "A completion that fails inside the server gets -32603",
     clauses: ERROR_HANDLING,
     needs: &[DECLARED],
     sends: "completion/complete for `probes.failing_completion`.",
@@ -230,8 +231,7 @@ pub(crate) fn completable(cx: &Cx) -> impl Iterator<Item = Value> {
     });
     let of_templates = cx.surface().resource_templates.iter().filter_map(|template| {
         let uri = template["uriTemplate"].as_str()?;
-        let expression = uri.split_once('{')?.1.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']);
-        let name = expression.split(['}', ',', ':', '*']).next()?;
+        let name = uri_template::variables(uri).next()?;
         Some(json!({"ref": {"type": "ref/resource", "uri": uri}, "argument": {"name": name, "value": ""}}))
     });
     of_prompts.take(MOST_COMPLETED * 2 / 3).chain(of_templates).take(MOST_COMPLETED)

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD_INDIFFERENT};
-use mcpgrill_core::session::meta::SERVER_INFO;
-use mcpgrill_core::text::clip;
+use mcpgrill_protocol::meta::SERVER_INFO;
+use mcpgrill_protocol::text::clip;
 use regex::Regex;
 
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! `server/discover`, which takes the handshake's place from 2026-07-28 on.
 
-use mcpgrill_core::session::meta;
+use mcpgrill_protocol::meta;
 
 use crate::prelude::*;
 use crate::versioning::advertised_versions;
@@ -35,7 +35,7 @@ const VERSIONS_TRUTHFUL: Check = Check {
     clauses: &[must(V2026_07_28, "server/discover#discoverresult")],
     needs: &[Need::Passed(IMPLEMENTED.id)],
     sends: "server/discover, once in each advertised version that has no handshake.",
-    passes: "The version in use is listed, and no listed version draws error -32022.",
+    passes: "The version in use is listed, and no listed version gets error -32022.",
     fix: "Build `supportedVersions` from the same list that requests are checked against.",
     run: run!(versions_truthful),
     ..CHECK

@@ -1,7 +1,7 @@
 //! How 2026-07-28 divides up the error codes.
 
-use mcpgrill_core::session::{headers, meta};
 use mcpgrill_core::transcript::Request;
+use mcpgrill_protocol::{headers, meta};
 
 use crate::discover;
 use crate::prelude::*;
@@ -25,21 +25,21 @@ async fn provoke_errors(cx: &Cx) -> Verdict {
         let read = cx.session().request("resources/read", json!({"uri": "test://mcpgrill/absent"}));
         cx.once("missing resource", read.into_future()).await;
     }
-    Err(Stop::untested("no sound request drew an error"))
+    Err(Stop::untested("no sound request got an error"))
 }
 
 pub(crate) async fn unknown_method(cx: &Cx) -> Reply {
     cx.once("unknown method", async { cx.session().request("mcpgrill/unknown", json!({})).await }).await
 }
 
-/// Passes on error -32601. Where no unknown method draws that code, the finding is JSON-RPC's.
+/// Passes on error -32601. Where no unknown method gets that code, the finding is JSON-RPC's.
 pub(crate) async fn expect_unknown(cx: &Cx, reply: &Reply, method: &str) -> Verdict {
     if reply.error_code() == Some(METHOD_NOT_FOUND) {
         return Ok(());
     }
     match unknown_method(cx).await.error_code() {
         Some(METHOD_NOT_FOUND) => Err(reply.fail(format!("error -32601 for {method}"))),
-        _ => Err(Stop::untested("no unknown method draws error -32601")),
+        _ => Err(Stop::untested("no unknown method gets error -32601")),
     }
 }
 
@@ -164,7 +164,7 @@ fn covers(declared: &Value, required: &Value) -> bool {
 
 const UNDECLARED_FEATURE: Check = Check {
     id: "errors/undeclared-feature-code",
-    title: "The methods of an undeclared capability draw error -32601",
+    title: "The methods of an undeclared capability get error -32601",
     clauses: &[should(V2026_07_28, "schema#methodnotfounderror")],
     needs: &[Need::Passed(discover::IMPLEMENTED.id)],
     sends: "The list request of each of tools, prompts and resources that is not declared.",

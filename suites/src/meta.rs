@@ -62,7 +62,7 @@ const TRACE_CONTEXT: Check = Check {
 
 async fn send_trace_context(cx: &Cx) -> Verdict {
     let first = calls::succeeding(cx).await.into_iter().next();
-    let call = first.map_or_else(|| cx.session().fence(), |call| cx.session().call_tool(&call));
+    let call = first.map_or_else(|| cx.session().noop(), |call| cx.session().call_tool(&call));
     TRACE_KEYS.iter().fold(call, |call, (key, value, _)| call.meta(key, json!(value))).await;
     Err(Stop::untested(NO_TRACE))
 }

@@ -83,7 +83,7 @@ fn keys_on(page: &Reply, listing: Listing) -> BTreeSet<&str> {
 
 const INVALID_CURSOR: Check = Check {
     id: "pagination/invalid-cursor",
-    title: "A cursor that the server never gave draws -32602",
+    title: "A cursor that the server never gave gets -32602",
     clauses: &[should(V2024_11_05, "server/utilities/pagination#error-handling")],
     sends: "Each declared list method with a made-up cursor.",
     passes: "Error -32602. Any other answer is only noted for a list that has one page.",

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use futures_util::future::join_all;
-use mcpgrill_core::session::meta::PROGRESS_TOKEN;
 use mcpgrill_core::transcript::{Request, Seq};
+use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
 use crate::jsonrpc::{is_replayed, is_string_or_integer};
 use crate::prelude::*;
@@ -56,7 +56,7 @@ const INCREASES: Check = Check {
     sends: "Nothing: it watches the progress of each request, within one stream.",
     passes: "Each value is above the last. Fractions, a missing total and values above the total pass.",
     fix: "Skip a report whose value has not risen, and do not start again from zero for a new phase.",
-    unseen: "no request drew two progress notifications; name a call that does as probes.slow",
+    unseen: "no request got two progress notifications; name a call that does as probes.slow",
     watch: Some(increases),
     ..CHECK
 };

@@ -4,7 +4,8 @@ use serde_json::Map;
 
 use crate::completion::suggestion;
 use crate::content::*;
-use crate::lists::{self, admitted, changes, expect_internal_error};
+use crate::lists;
+use crate::lists::{admitted, changes, expect_internal_error};
 use crate::message_schemas::GET_PROMPT_RESULT;
 use crate::prelude::*;
 
@@ -201,7 +202,7 @@ fn expect_complete(block: &Value) -> Verdict {
 
 const UNKNOWN_NAME: Check = Check {
     id: "prompts/unknown-name-error",
-    title: "Getting an unknown prompt draws -32602",
+    title: "Getting an unknown prompt gets -32602",
     clauses: ERROR_HANDLING,
     needs: &[DECLARED],
     sends: "prompts/get with a name that no server has.",
@@ -217,7 +218,7 @@ async fn unknown_name(cx: &Cx) -> Verdict {
 
 const MISSING_ARGUMENT: Check = Check {
     id: "prompts/missing-argument-error",
-    title: "Leaving out a prompt's required argument draws -32602",
+    title: "Leaving out a prompt's required argument gets -32602",
     clauses: ERROR_HANDLING,
     needs: &[DECLARED],
     sends: "prompts/get with no arguments, for a prompt that requires one.",
@@ -237,7 +238,7 @@ async fn missing_argument(cx: &Cx) -> Verdict {
 
 const INTERNAL_ERROR_CODE: Check = Check {
     id: "prompts/internal-error-code",
-    title: "A prompt that fails inside the server draws -32603",
+    title: "A prompt that fails inside the server gets -32603",
     clauses: ERROR_HANDLING,
     needs: &[DECLARED],
     sends: "prompts/get for `probes.failing_prompt`.",

@@ -1,8 +1,8 @@
 //! Roots: the folders that a client lets a server work in.
 
-use mcpgrill_core::session::client::declining;
+use mcpgrill_protocol::client::declining;
 
-use crate::asking::{Player, ROOTS, asks_for, provoke};
+use crate::asking::{ROOTS, ScriptedClient, asks_for, provoke};
 use crate::prelude::*;
 use crate::stateless::plain_request;
 
@@ -44,9 +44,9 @@ async fn boundaries_respected(cx: &Cx) -> Verdict {
     if params.to_string().contains(canary) {
         return Err(Stop::untested("the canary of probes.outside_roots must be in the file, and not in the call"));
     }
-    let player = Player::capable(cx).await?;
-    let end = player.talk(player.call(params), declining).await.end.filter(|reply| !reply.is_silent());
-    let reply = end.ok_or_else(|| Stop::untested("probes.outside_roots drew no final answer"))?;
+    let scripted = ScriptedClient::capable(cx).await?;
+    let end = scripted.talk(scripted.call(params), declining).await.end.filter(|reply| !reply.is_silent());
+    let reply = end.ok_or_else(|| Stop::untested("probes.outside_roots got no final answer"))?;
     ensure(!reply.mentions(canary), "a refusal", "the content of a file outside the roots").showing(&reply)
 }
 
@@ -62,7 +62,7 @@ const CHANGES_TOLERATED: Check = Check {
 };
 
 async fn changes_tolerated(cx: &Cx) -> Verdict {
-    let session = Player::capable(cx).await?.session;
+    let session = ScriptedClient::capable(cx).await?.session;
     let request = || plain_request(cx, &session);
     request().await.precondition()?;
     session.notify("notifications/roots/list_changed", Value::Null).send().head().await;

@@ -1,7 +1,7 @@
 //! The sessions of Streamable HTTP, up to 2025-11-25.
 
 use http::{HeaderValue, Method};
-use mcpgrill_core::session::headers::SESSION_ID;
+use mcpgrill_protocol::headers::SESSION_ID;
 
 use crate::prelude::*;
 
@@ -84,7 +84,7 @@ const MISSING_ID: Check = Check {
 
 async fn missing_id(cx: &Cx) -> Verdict {
     session_id(cx.session())?;
-    let reply = cx.session().fence().without_header(SESSION_ID).broken().await;
+    let reply = cx.session().noop().without_header(SESSION_ID).broken().await;
     if reply.is_result() { Ok(()) } else { reply.expect_status(400) }
 }
 
@@ -104,18 +104,18 @@ async fn ended(cx: &Cx) -> Verdict {
     session_id(cx.session())?;
     let session = cx.fresh_session().await?;
     // A session that has not yet taken in its handshake would make this a test of a race.
-    session.fence().await;
+    session.noop().await;
     let deletion = session.http(Method::DELETE).await;
     match deletion.status() {
         Some(200..=299) => {}
         Some(405) => return Err(Stop::not_applicable("the server does not let clients end sessions")),
-        _ => return Err(Stop::untested(format!("DELETE drew {deletion}, so no session was seen to end"))),
+        _ => return Err(Stop::untested(format!("DELETE got {deletion}, so no session was seen to end"))),
     }
-    let mut post = session.fence().broken().await;
+    let mut post = session.noop().broken().await;
     if post.is_result() {
         // The server may have answered DELETE before it had finished ending the session.
         session.settle().await;
-        post = session.fence().broken().await;
+        post = session.noop().broken().await;
     }
     post.expect_status(404).showing(&deletion)?;
     let get = session.http(Method::GET).broken().send().head().await;

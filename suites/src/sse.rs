@@ -57,7 +57,7 @@ async fn endpoint_event(cx: &Cx) -> Verdict {
     get.disconnect();
     let Some(announcement) = announcement else {
         return Err(match get.exchange.status() {
-            Some(status @ 300..) => Stop::untested(format!("a second GET drew HTTP {status}")),
+            Some(status @ 300..) => Stop::untested(format!("a second GET got HTTP {status}")),
             _ => Stop::fail("an endpoint event", "none on a second stream").showing(&get.exchange),
         });
     };

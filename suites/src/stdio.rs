@@ -113,12 +113,12 @@ const READS_LINE_FRAMING: Check = Check {
 
 async fn reads_line_framing(cx: &Cx) -> Verdict {
     let session = cx.session();
-    let (first, second) = (session.fence().to_json(), session.fence().to_json());
+    let (first, second) = (session.noop().to_json(), session.noop().to_json());
     let together = session.message(json!([first, second])).body(format!("{first}\n{second}")).send();
     let answered = answers_to(session, &together).await.iter().filter(|answer| !answer["id"].is_null()).count();
     ensure(answered >= 2, "both requests of one write answered", format!("{answered} answered"))
         .showing(&together.exchange)?;
-    let in_pieces = session.fence().cut_at([5, 20]).await;
+    let in_pieces = session.noop().cut_at([5, 20]).await;
     in_pieces.expect(in_pieces.message.is_some(), "a response to a request that was written in pieces")
 }
 
@@ -138,7 +138,7 @@ async fn exits_on_eof(cx: &Cx) -> Verdict {
     let session = cx.fresh_session().await?;
     let process = session.process().ok_or_else(|| Stop::Error("a stdio session has no process".to_owned()))?;
     session.close_input();
-    let patience = cx.target().limits.timeout;
-    let has_ended = process.exit_within(patience).await.is_some();
-    ensure(has_ended, "the process ends", format!("it still ran {patience:?} after its stdin closed"))
+    let timeout = cx.target().limits.timeout;
+    let has_ended = process.exit_within(timeout).await.is_some();
+    ensure(has_ended, "the process ends", format!("it still ran {timeout:?} after its stdin closed"))
 }

@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use mcpgrill_core::Revision::{self, *};
+use mcpgrill_protocol::Revision;
+use mcpgrill_protocol::Revision::*;
 
 #[derive(Debug, Clone)]
 pub struct Unautomated {
@@ -31,7 +32,7 @@ pub const UNAUTOMATED: &[Unautomated] = &[
     Unautomated {
         id: "jsonschema/unsupported-dialect-error",
         revisions: V2025_11_25..=V2026_07_28,
-        title: "A schema in a dialect that the server lacks draws an error which says so",
+        title: "A schema in a dialect that the server lacks gets an error which says so",
         reason: NO_SCHEMA_SENT,
     },
     Unautomated {

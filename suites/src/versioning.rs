@@ -56,7 +56,7 @@ pub(crate) fn advertised_versions(cx: &Cx) -> Vec<String> {
 
 const UNSUPPORTED: Check = Check {
     id: "versioning/unsupported-version-error",
-    title: "An unknown version draws error -32022 with the versions that are supported",
+    title: "An unknown version gets error -32022 with the versions that are supported",
     clauses: &[must(V2026_07_28, "basic/versioning#protocol-version-negotiation")],
     sends: "A request for the version 1999-01-01.",
     passes: "Error -32022 whose data holds `supported`, a list of versions, and `requested`.",
@@ -155,7 +155,7 @@ const EXTENSION_FALLBACK: Check = Check {
 async fn extension_fallback(cx: &Cx) -> Verdict {
     let reply = cx.session().call_tool(cx.probe("extension")?).one_round().await;
     if reply.message.is_none() {
-        return Err(Stop::untested(format!("the probe drew {reply}")));
+        return Err(Stop::untested(format!("the probe got {reply}")));
     }
     match reply.result()["resultType"].as_str() {
         Some(kind) if !is_core_type(kind) => {

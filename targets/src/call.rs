@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
-use crate::protocol::{self, STATELESS, meta};
-use crate::rpc::{self, Answer, Error};
+use crate::protocol::{STATELESS, meta};
+use crate::rpc::{Answer, Error};
 use crate::server::Server;
+use crate::{protocol, rpc};
 
 #[derive(Debug, Clone)]
 pub struct Call {

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
-use crate::faults::{self, Layer};
+use crate::faults;
+use crate::faults::Layer;
 use crate::orders::Orders;
 use crate::production::Production;
 use crate::protocol::tasks::Tasks;

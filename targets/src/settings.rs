@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::orders::{self, Tool};
+use crate::orders::Tool;
 use crate::protocol::{HANDSHAKE_REVISIONS, STATELESS, asking, tasks};
-use crate::{production, transport};
+use crate::{orders, production, transport};
 
 #[derive(Debug)]
 pub struct Settings {

@@ -8,6 +8,7 @@ use mcpgrill_targets::launch::{DEMO_PROFILE, Launch};
 pub fn target() -> Result<Target, BadInput> {
     let program = std::env::current_exe().map_err(|error| BadInput(format!("cannot find this program: {error}")))?;
     let launch = Launch { program: &program, transport: "http", profiles: &[DEMO_PROFILE], fault: None };
-    let target = Target::from_toml(&launch.target_file().map_err(BadInput)?, "--demo")?;
-    Ok(Target { invocation: vec!["--demo".to_owned()], ..target })
+    let mut target = Target::from_toml(&launch.target_file().map_err(BadInput)?, "--demo")?;
+    target.invocation = vec!["--demo".to_owned()];
+    Ok(target)
 }

@@ -15,3 +15,9 @@ pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
+
+impl From<mcpgrill_protocol::GlobError> for BadInput {
+    fn from(error: mcpgrill_protocol::GlobError) -> Self {
+        Self(error.to_string())
+    }
+}

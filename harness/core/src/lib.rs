@@ -1,26 +1,21 @@
-//! Targets, wires, sessions, the check runner and the report model of mcpgrill.
+//! What the engines of mcpgrill share: the report model, configuration, connections, and the interface of a check.
 //!
-//! Data flows one way: [`target`] → [`wire`] → [`transcript`] → [`check`] → [`report`].
+//! Modules import one way, in the order that docs/architecture.md gives.
 
 pub mod check;
+pub mod config;
 pub mod error;
 pub mod fixtures;
-pub mod marker;
+pub mod input;
 pub mod process;
 pub mod report;
-pub mod revision;
-pub mod runner;
-pub mod sample;
-pub mod schema;
 pub mod scrub;
 pub mod server;
 pub mod session;
-pub mod surface;
+pub mod supervisor;
 pub mod target;
-pub mod text;
 pub mod tracing;
 pub mod transcript;
 pub mod wire;
 
 pub use error::{BadInput, CannotTest};
-pub use revision::{Revision, Transport};

@@ -112,9 +112,9 @@ impl Process {
         self.scratch.path()
     }
 
-    /// The exit status, if the process ends within `patience`.
-    pub async fn exit_within(&self, patience: Duration) -> Option<ExitStatus> {
-        *timeout(patience, self.exit.clone().wait_for(Option::is_some)).await.ok()?.ok()?
+    /// The exit status, if the process ends within `wait`.
+    pub async fn exit_within(&self, wait: Duration) -> Option<ExitStatus> {
+        *timeout(wait, self.exit.clone().wait_for(Option::is_some)).await.ok()?.ok()?
     }
 
     /// Whether the server has ended. A launcher that succeeds and leaves its child running has not.

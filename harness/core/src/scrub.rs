@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use mcpgrill_protocol::{marker, text};
 use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-
-use crate::{marker, text};
 
 pub const REDACTED: &str = "{secret}";
 /// Replacing anything shorter would garble ordinary words.

@@ -1,96 +1,35 @@
 //! A whole run: saved findings first, then the search, then each suspect.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use mcpgrill_core::CannotTest;
+use mcpgrill_core::check::Setting;
 use mcpgrill_core::report::fuzz::{Coverage, FuzzReport, LeftAlone};
-use mcpgrill_core::report::{Kind, Report, Setting};
-use mcpgrill_core::target::{Globs, Target};
-use mcpgrill_core::{CannotTest, Revision, Transport};
-use tokio_util::sync::CancellationToken;
+use mcpgrill_core::report::{Kind, Report};
+use mcpgrill_core::target::Target;
 
-use crate::checks::SURVIVES_INPUT;
-use crate::findings::{Finding, Findings};
-use crate::investigation::{Conclusion, Investigator, Suspect, Trial};
-use crate::judge::Judge;
-use crate::rig::Rig;
+use crate::execute::Executor;
+use crate::oracle::Oracle;
+use crate::oracle::checks::SURVIVES_INPUT;
+use crate::plan::{Plan, Progress, Schedule};
+use crate::search::sources::{Corpus, Offer, Source};
 use crate::search::{Memory, Search};
-use crate::sources::{Ingredients, Offer, Source};
-use crate::{Saved, Watchers};
+use crate::triage::findings::{Finding, Findings};
+use crate::triage::investigation::{Conclusion, Investigator, Suspect, Trial};
 
-/// The most time that is kept back from the search: with nothing found so far, and with something.
-const RESERVE: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(30)];
 /// What shrinking gets even when a confirmation is about to take all that is left.
 const LEAST_FOR_SHRINKING: Duration = Duration::from_secs(3);
 const NOTE_BYTES: usize = 600;
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-
-#[derive(Debug, Clone)]
-pub struct Plan {
-    pub seed: u64,
-    /// The subjects to fuzz, or empty for all.
-    pub only: Globs,
-    /// The most cases for each tool, prompt, resource template and list.
-    pub cases: u64,
-    /// How long the run may take once the server is up, shrinking included.
-    pub duration: Duration,
-    /// Where findings are saved, and those that are tried first.
-    pub folder: PathBuf,
-    pub saved: Vec<Saved>,
-    pub watchers: Watchers,
-    /// Cancelling it ends the run with a partial report.
-    pub interrupt: CancellationToken,
-}
-
-/// Names come from the server as they are.
-#[derive(Debug, Clone, Copy)]
-pub enum Progress<'a> {
-    /// Comes before any tool is called.
-    Planned {
-        revision: Revision,
-        tools: &'a [&'a str],
-        left_alone: &'a [LeftAlone],
-    },
-    /// A saved finding was tried, or was not for this reason.
-    Replayed {
-        file: &'a std::path::Path,
-        outcome: &'a str,
-    },
-    Searching {
-        cases: u64,
-        subject: &'a str,
-    },
-    Suspected {
-        check: &'a str,
-        subject: &'a str,
-    },
-    Shrinking {
-        check: &'a str,
-        subject: &'a str,
-    },
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Schedule {
-    end: Instant,
-    duration: Duration,
-}
-
-impl Schedule {
-    pub fn end_of_search(&self, has_suspects: bool) -> Instant {
-        let share = if has_suspects { self.duration / 2 } else { self.duration / 3 };
-        self.end - share.min(RESERVE[usize::from(has_suspects)])
-    }
-}
 
 struct Campaign<'a> {
     plan: &'a Plan,
     progress: &'a dyn Fn(Progress),
     setting: Setting<'a>,
     schedule: Schedule,
-    rig: Rig,
-    judge: &'a Judge,
+    executor: Executor,
+    oracle: &'a Oracle,
     sources: Vec<Source>,
     findings: Findings,
     suspects: Vec<Suspect>,
@@ -99,28 +38,37 @@ struct Campaign<'a> {
 
 /// Fuzzes the newest revision that the target names, or else the newest that the server speaks.
 pub async fn fuzz(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)) -> Result<Report, CannotTest> {
-    let presumed = if target.url.is_some() { Transport::Http } else { Transport::Stdio };
-    let mut report = Report::begin(Kind::Fuzz, &target, presumed);
-    if let Some(opened) = plan.interrupt.run_until_cancelled(Rig::open(&target, &target.revisions)).await {
-        let (rig, opening) = opened?;
-        let judge = Judge::new(&target, &rig.surface, &plan.watchers);
-        let Offer { sources, left_alone, .. } = Offer::of(&judge, plan);
+    let mut report = target.begin_report(Kind::Fuzz);
+    if let Some(opened) = plan.interrupt.run_until_cancelled(Executor::open(&target, &target.revisions)).await {
+        let (executor, opening) = opened?;
+        let oracle = Oracle::new(&executor.supervisor, &plan.watchers);
+        let Offer { sources, left_alone, .. } = Offer::of(&oracle, plan);
         let setting = Setting { target: &target, revision: opening.revision, transport: opening.transport };
         let tools: Vec<_> = sources.iter().filter(|source| source.is_tool()).map(|tool| tool.name.as_str()).collect();
         progress(Progress::Planned { revision: setting.revision, tools: &tools, left_alone: &left_alone });
 
         let duration = plan.duration.min(A_YEAR);
         let schedule = Schedule { end: Instant::now() + duration, duration };
-        let (findings, suspects, searched) = (Findings::begin(judge.watch(&opening)), Vec::new(), Duration::ZERO);
-        let mut campaign =
-            Campaign { plan, progress, setting, schedule, rig, judge: &judge, sources, findings, suspects, searched };
+        let (findings, suspects, searched) = (Findings::begin(oracle.watch(&opening)), Vec::new(), Duration::ZERO);
+        let mut campaign = Campaign {
+            plan,
+            progress,
+            setting,
+            schedule,
+            executor,
+            oracle: &oracle,
+            sources,
+            findings,
+            suspects,
+            searched,
+        };
         let outcome = plan.interrupt.run_until_cancelled(campaign.run()).await;
         report.obstacles.extend(outcome.and_then(Result::err).map(|cause| cause.0));
-        campaign.rig.close().await;
+        campaign.executor.close().await;
         campaign.write_into(&mut report, left_alone);
     }
     report.partial = plan.interrupt.is_cancelled();
-    report.finish(&target);
+    target.finish_report(&mut report);
     Ok(report)
 }
 
@@ -128,10 +76,10 @@ impl Campaign<'_> {
     async fn run(&mut self) -> Result<(), CannotTest> {
         self.replay_saved().await?;
         let started = Instant::now();
-        let Self { rig, sources, findings, .. } = self;
-        let memory = Memory::new(Ingredients::new(self.judge, self.setting.revision, sources));
-        let (judge, setting, schedule, progress) = (self.judge, self.setting, self.schedule, self.progress);
-        Search { rig, judge, setting, sources, findings, schedule, progress, memory }.run().await?;
+        let Self { executor, sources, findings, .. } = self;
+        let memory = Memory::new(Corpus::new(self.oracle, self.setting.revision, sources));
+        let (oracle, setting, schedule, progress) = (self.oracle, self.setting, self.schedule, self.progress);
+        Search { executor, oracle, setting, sources, findings, schedule, progress, memory }.run().await?;
         self.searched = started.elapsed();
         self.suspects = self.findings.take_suspects();
         while !self.suspects.is_empty() && Instant::now() < self.schedule.end {
@@ -145,9 +93,9 @@ impl Campaign<'_> {
             let outcome = if Instant::now() >= self.schedule.end_of_search(true) {
                 "not sent: the time ran out".to_owned()
             } else {
-                match (Investigator { rig: &mut self.rig, judge: self.judge }).replay(saved).await? {
-                    Ok((_, Trial::Failed(sighting))) => {
-                        self.findings.add(Finding::replayed(*sighting, saved));
+                match (Investigator { executor: &mut self.executor, oracle: self.oracle }).replay(saved).await? {
+                    Ok((_, Trial::Failed(reproduction))) => {
+                        self.findings.add(Finding::replayed(*reproduction, saved));
                         "still fails".to_owned()
                     }
                     Ok(_) => "no longer fails".to_owned(),
@@ -162,13 +110,13 @@ impl Campaign<'_> {
     /// A suspect stays on the list until it is settled, so that an interruption does not lose it.
     async fn examine_next(&mut self) -> Result<(), CannotTest> {
         let Some(suspect) = self.suspects.last() else { return Ok(()) };
-        let ailment = &suspect.symptom.ailment;
+        let signature = &suspect.symptom.signature;
         (self.progress)(Progress::Shrinking {
-            check: ailment.check.id,
-            subject: ailment.subject.as_deref().unwrap_or("the server"),
+            check: signature.check.id,
+            subject: signature.subject.as_deref().unwrap_or("the server"),
         });
         let mut left = self.schedule.end.saturating_duration_since(Instant::now());
-        let silences = self.suspects.iter().filter(|suspect| suspect.symptom.ailment.is_silence()).count();
+        let silences = self.suspects.iter().filter(|suspect| suspect.symptom.signature.is_silence()).count();
         if silences > 0 {
             left = left.saturating_sub(self.setting.target.limits.timeout).max(LEAST_FOR_SHRINKING);
         }
@@ -176,14 +124,16 @@ impl Campaign<'_> {
         let shares = self.suspects.len() - silences.saturating_sub(1);
         // Most suspects need less than their share, so the first may take more.
         let until = Instant::now() + left / shares.div_ceil(2) as u32;
-        if !self.findings.has(ailment) {
+        if !self.findings.has(signature) {
             let (setting, folder) = (&self.setting, &self.plan.folder);
-            let mut investigator = Investigator { rig: &mut self.rig, judge: self.judge };
-            match investigator.examine(suspect, until, &|ailment| self.findings.has(ailment)).await? {
-                Conclusion::Confirmed(sighting) => self.findings.keep(*sighting, suspect, None, setting, folder),
+            let mut investigator = Investigator { executor: &mut self.executor, oracle: self.oracle };
+            match investigator.examine(suspect, until, &|signature| self.findings.has(signature)).await? {
+                Conclusion::Confirmed(reproduction) => {
+                    self.findings.keep(*reproduction, suspect, None, setting, folder)
+                }
                 Conclusion::Dismissed => {}
                 // A process that ended is a fact, whatever made it end.
-                Conclusion::DidNotRecur if ailment.check.id == SURVIVES_INPUT.id => {
+                Conclusion::DidNotRecur if signature.check == &SURVIVES_INPUT => {
                     let caveat = Some("It happened once, and did not recur on a fresh server.");
                     self.findings.keep(suspect.as_seen(), suspect, caveat, setting, folder);
                 }
@@ -205,7 +155,7 @@ impl Campaign<'_> {
                 self.findings.doubt(suspect, "the run ended before a longer wait could be tried; raise --duration");
             }
         }
-        for (tool, schema) in &self.judge.schemas {
+        for (tool, schema) in &self.oracle.schemas {
             schema.as_ref().err().into_iter().for_each(|problem| self.findings.note_unusable(tool, problem));
         }
         report.obstacles.extend(self.obstacles());
@@ -219,11 +169,14 @@ impl Campaign<'_> {
         report.fuzz = Some(FuzzReport { seed: self.plan.seed, tools: of(true), others: of(false), left_alone });
         let cases: u64 = self.sources.iter().map(|source| source.record.cases).sum();
         let seconds = self.searched.as_millis() as f64 / 1000.0;
-        let figures =
-            [("cases", cases.into()), ("search_seconds", seconds.into()), ("launches", self.rig.launches.into())];
+        let figures = [
+            ("cases", cases.into()),
+            ("search_seconds", seconds.into()),
+            ("launches", self.executor.supervisor.server.launches().into()),
+        ];
         report.run.figures.extend(figures.map(|(name, figure)| (name.to_owned(), figure)));
         (report.transport, report.revisions) = (setting.transport, vec![setting.revision]);
-        report.surface = Some((*self.judge.surface).clone());
+        report.surface = Some((*self.oracle.surface).clone());
         report.results = self.findings.into_results(&self.sources, setting, self.plan.seed);
     }
 
@@ -237,8 +190,8 @@ impl Campaign<'_> {
             unread.take(1).map(|(tool, limit)| format!("no answer of {} could be read: {limit}", tool.name)).collect();
         if !self.plan.only.is_empty() {
             obstacles.extend(self.sources.is_empty().then(|| "--only matches nothing that may be fuzzed".to_owned()));
-        } else if !self.judge.surface.tools.is_empty() && tools().all(|tool| tool.record.cases == 0) {
-            obstacles.push(match self.judge.schemas.is_empty() {
+        } else if !self.oracle.surface.tools.is_empty() && tools().all(|tool| tool.record.cases == 0) {
+            obstacles.push(match self.oracle.schemas.is_empty() {
                 true => "no tool was fuzzed, since none may be called; allow some with --allow-tool GLOB".to_owned(),
                 false => "no tool was fuzzed; the summary gives the reason for each".to_owned(),
             });

@@ -3,7 +3,8 @@
 use std::time::Duration;
 use std::{fmt, io};
 
-use mcpgrill_core::wire::TooLarge;
+use mcpgrill_protocol::framing::TooLarge;
+use mcpgrill_protocol::raw::Unsuccessful;
 
 /// Far more than a report shows, so that a secret which straddles the report's cut is still found whole.
 const QUOTED_BYTES: usize = 16 * 1024;
@@ -93,6 +94,18 @@ impl fmt::Display for Kind {
 }
 
 impl Failure {
+    /// `text` is the message, result or error that was judged.
+    pub(crate) fn of(verdict: Unsuccessful, text: impl AsRef<[u8]>) -> Self {
+        match verdict {
+            Unsuccessful::Malformed(problem) => Kind::Malformed.quoting(problem, text),
+            Unsuccessful::OffSchema(problem) => Kind::OffSchema.because(problem),
+            Unsuccessful::RateLimited => Kind::RateLimited.quoting("a rate limit", text),
+            Unsuccessful::Error(code) => Kind::JsonRpc(code).quoting("an error", text),
+            Unsuccessful::ToolError => Kind::ToolError.quoting("the tool failed", text),
+            Unsuccessful::InputRequired => Kind::InputRequired.quoting("the server asks for input", text),
+        }
+    }
+
     pub(crate) fn timeout(waited: Duration) -> Self {
         Kind::Timeout.because(format_args!("no answer within {waited:?}"))
     }

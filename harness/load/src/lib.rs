@@ -9,22 +9,24 @@ mod drive;
 mod engine;
 mod failure;
 mod figures;
+mod level;
 mod link;
+mod samples;
+mod usage;
 mod wire;
 mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use mcpgrill_core::{BadInput, CannotTest};
-
-pub use calls::{Generate, Message, judge_tool_result};
 pub use checks::CHECKS;
 pub use drive::{Goal, Progress, run};
+use engine::Engine;
 pub use engine::Options;
-use engine::{Engine, Level};
 use failure::{Failure, Kind};
 pub use figures::{Counts, Outcome, merge};
 use figures::{Measurement, Micros, OperationCounts};
+use level::Level;
+use mcpgrill_core::{BadInput, CannotTest};
 pub use worker::{Host, MasterAddress, Merged, work};
 
 /// Why a run did not start.

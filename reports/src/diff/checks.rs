@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcpgrill_core::Revision;
 use mcpgrill_core::report::{CheckResult, Kind, Report, Status};
+use mcpgrill_protocol::Revision;
 
 use super::{Change, ChangeKind, Diff};
 use crate::words::{named, revisions};

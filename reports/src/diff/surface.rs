@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcpgrill_core::surface::Surface;
+use mcpgrill_protocol::surface::Surface;
 use serde_json::{Map, Value, json};
 
-use super::schema::{self, Flow};
-use super::{Change, ChangeKind};
+use super::schema::Flow;
+use super::{Change, ChangeKind, schema};
 
 /// A tool's hints: the value on which a client may have relied, what an absent hint means, and what is lost with it.
 const HINTS: &[(&str, bool, bool, &str)] = &[

@@ -5,7 +5,7 @@ mod svg;
 use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
-use mcpgrill_core::text::printable;
+use mcpgrill_protocol::text::printable;
 
 use crate::page::{Block, Filtered, Page};
 use crate::table::Tone;

@@ -1,7 +1,7 @@
 //! A failure with its next step.
 
 use mcpgrill_core::report::{CheckResult, Direction};
-use mcpgrill_core::text::clip;
+use mcpgrill_protocol::text::clip;
 
 use crate::finding::Finding;
 use crate::table::Tone;

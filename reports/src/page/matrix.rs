@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcpgrill_core::Revision;
 use mcpgrill_core::report::{CheckResult, Level, Report, Status};
+use mcpgrill_protocol::Revision;
 
 use super::{Block, Page};
 use crate::Matrix;

@@ -9,11 +9,10 @@ mod results;
 
 use std::time::Duration;
 
-use similar::{ChangeTag, TextDiff};
-
 pub use card::Card;
 pub use plots::Plot;
 pub use results::{Area, Filtered};
+use similar::{ChangeTag, TextDiff};
 
 use crate::Conclusion;
 use crate::table::{Cell, Table, Tone};

@@ -1,7 +1,7 @@
 //! The page of one run.
 
 use mcpgrill_core::report::{Kind, Report};
-use mcpgrill_core::surface::Surface;
+use mcpgrill_protocol::surface::Surface;
 use serde_json::Value;
 
 use super::{Area, Block, Card, Filtered, Page, Plot};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
-use mcpgrill_core::text::printable;
+use mcpgrill_protocol::text::printable;
 
 use crate::table::{Cell, Table, Tone};
 

@@ -1,7 +1,7 @@
 //! How a diff and a matrix compare results.
 
-use mcpgrill_core::Revision::V2025_06_18;
 use mcpgrill_core::report::{Kind, Level, Report};
+use mcpgrill_protocol::Revision::V2025_06_18;
 
 use super::samples::{changes, passing, report};
 use crate::{Diff, Document, Ending, Format, Matrix};

@@ -4,14 +4,14 @@ use mcpgrill_core::report::fuzz::{Coverage, FuzzReport, LeftAlone};
 use mcpgrill_core::report::load::*;
 use mcpgrill_core::report::{Kind, Level, Report};
 use mcpgrill_core::target::Target;
-use mcpgrill_core::{Revision, Transport};
+use mcpgrill_protocol::Revision;
 use serde_json::{Value, json};
 
 use crate::{Diff, Document, Matrix};
 
 /// A report with a result for each line of `id revision level status [subject]`.
 pub fn report(lines: &[&str]) -> Report {
-    let mut report = Report::begin(Kind::Check, &Target::command(["orders"]), Transport::Stdio);
+    let mut report = Report { target: "orders".to_owned(), ..Target::default().begin_report(Kind::Check) };
     for line in lines {
         let words: Vec<_> = line.split(' ').collect();
         let mut result = json!({"id": words[0], "revision": words[1], "level": words[2], "status": words[3]});

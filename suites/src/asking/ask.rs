@@ -1,6 +1,6 @@
 //! One thing that a server asks of its client, whichever way it travels.
 
-use mcpgrill_core::surface::declares;
+use mcpgrill_protocol::surface::declares;
 
 use crate::prelude::*;
 

@@ -57,10 +57,10 @@ const RACE_TOLERATED: Check = Check {
 
 async fn race_tolerated(cx: &Cx) -> Verdict {
     cancels_by_notification(cx)?;
-    let first = cx.session().fence().await;
+    let first = cx.session().noop().await;
     first.precondition()?;
     let late = cx.session().notify(CANCELLED, json!({"requestId": first.exchange.json["id"]})).send().head().await;
-    cx.session().fence().await.expect_result().map(drop).showing(&late)
+    cx.session().noop().await.expect_result().map(drop).showing(&late)
 }
 
 const INVALID_IGNORED: Check = Check {

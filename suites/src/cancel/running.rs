@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use mcpgrill_core::marker;
-use mcpgrill_core::session::meta::PROGRESS_TOKEN;
+use mcpgrill_core::config::Probe;
 use mcpgrill_core::session::{Call, Pending};
-use mcpgrill_core::target::Probe;
+use mcpgrill_protocol::marker;
+use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
 use super::{BEHAVIOUR, cancels_by_notification};
 use crate::prelude::*;
@@ -122,7 +122,7 @@ async fn try_to_cancel(session: &Session, probe: &Probe) -> Result<Cancelled, St
     let [first, second] = markers.each_ref().map(|marker| session.request("tools/call", probe.params_marked(marker)));
     let call = start(session, first).await?;
     call.cancel().await;
-    session.fence().await;
+    session.noop().await;
     let cancelled_after = call.exchange.at.elapsed();
     if call.reply_within(Duration::ZERO).await.is_success() {
         return Err(Stop::untested(TOO_QUICK));
@@ -145,7 +145,7 @@ async fn try_to_cancel(session: &Session, probe: &Probe) -> Result<Cancelled, St
 pub(crate) async fn start(session: &Session, call: Call) -> Result<Pending, Stop> {
     let call = call.with_progress().send();
     session.message_after(call.exchange.seq, session.target().limits.grace, |message| concerns(message, &call)).await;
-    session.fence().await;
+    session.noop().await;
     match call.reply_within(Duration::ZERO).await {
         reply if reply.is_silent() => Ok(call),
         reply => Err(reply.precondition().err().unwrap_or_else(|| Stop::untested(TOO_QUICK))),

@@ -1,9 +1,9 @@
 //! Elicitation by form, and the user's three answers.
 
-use mcpgrill_core::session::client::{cancelling, declining};
+use mcpgrill_protocol::client::{cancelling, declining};
 use serde_json::Map;
 
-use crate::asking::{Ask, ELICITATION, Heard, Player, asks, heard_asking, provoke};
+use crate::asking::{Ask, AskingCall, ELICITATION, ScriptedClient, asks, heard_asking, provoke};
 use crate::message_schemas::ELICIT_FORM_PARAMS;
 use crate::prelude::*;
 
@@ -45,12 +45,12 @@ pub(super) const ANSWERS_VALIDATED: Check = Check {
 
 async fn answers_validated(cx: &Cx) -> Verdict {
     let has_fields = |ask: &Ask| ask.is_form() && fields(ask.params).is_some_and(|fields| !fields.is_empty());
-    let Heard { probe, talk: valid } = heard_asking(cx, "elicits", has_fields).await?;
+    let AskingCall { probe, talk: valid } = heard_asking(cx, "elicits", has_fields).await?;
     if !valid.has_succeeded() {
         return Err(Stop::untested("the call fails on a valid answer too, so a refusal would prove nothing"));
     }
-    let player = Player::capable(cx).await?;
-    let talk = player.talk(player.call(probe.params()), mistyping).await;
+    let scripted = ScriptedClient::capable(cx).await?;
+    let talk = scripted.talk(scripted.call(probe.params()), mistyping).await;
     let (forms, usual) = (talk.asks().filter(Ask::is_form).count(), valid.asks().filter(Ask::is_form).count());
     match talk.end {
         _ if forms == 0 => Err(Stop::untested("the call asked for a form only the first time")),
@@ -87,10 +87,10 @@ pub(super) const REFUSAL_HANDLED: Check = Check {
 
 async fn refusal_handled(cx: &Cx) -> Verdict {
     let is_question = |ask: &Ask| ask.method == ELICITATION && !ask.is_listed_in_error();
-    let Heard { probe, talk: usual } = heard_asking(cx, "elicits", is_question).await?;
-    let player = Player::capable(cx).await?;
+    let AskingCall { probe, talk: usual } = heard_asking(cx, "elicits", is_question).await?;
+    let scripted = ScriptedClient::capable(cx).await?;
     for (action, answer) in [("decline", declining as fn(&Value) -> _), ("cancel", cancelling)] {
-        let talk = player.talk(player.call(probe.params()), answer).await;
+        let talk = scripted.talk(scripted.call(probe.params()), answer).await;
         if !talk.asks().any(|ask| is_question(&ask)) || usual.end.as_ref().is_some_and(Reply::is_silent) {
             return Err(Stop::untested("the call does not reliably ask its question and then end"));
         }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use mcpgrill_core::session::client::declining;
-use mcpgrill_core::target::names_a_secret;
+use mcpgrill_core::config::names_a_secret;
+use mcpgrill_protocol::client::declining;
 use url::{Host, Url, form_urlencoded};
 
-use crate::asking::{Ask, Heard, Player, URL_ELICITATION_REQUIRED, asks, heard_asking, provoke};
+use crate::asking::{Ask, AskingCall, ScriptedClient, URL_ELICITATION_REQUIRED, asks, heard_asking, provoke};
 use crate::message_schemas::ELICIT_URL_PARAMS;
 use crate::prelude::*;
 
@@ -85,7 +85,7 @@ pub(super) const URL_CARRIES_NO_SECRETS: Check = Check {
 };
 
 async fn url_carries_no_secrets(cx: &Cx) -> Verdict {
-    let Heard { probe, talk } = heard_asking(cx, "elicits_url", |ask| ask.is_url()).await?;
+    let AskingCall { probe, talk } = heard_asking(cx, "elicits_url", |ask| ask.is_url()).await?;
     let canary = probe.canary.map(|canary| ("the probe's canary", canary));
     let secrets: Vec<_> = credentials(cx).map(|secret| ("the caller's credential", secret)).chain(canary).collect();
     if secrets.is_empty() {
@@ -126,13 +126,13 @@ pub(super) const COMPLETE_NOTICE: Check = Check {
 };
 
 async fn accept_a_url(cx: &Cx) -> Verdict {
-    let Heard { probe, .. } = heard_asking(cx, "elicits_url", |ask| ask.is_url()).await?;
-    let player = Player::capable(cx).await?;
+    let AskingCall { probe, .. } = heard_asking(cx, "elicits_url", |ask| ask.is_url()).await?;
+    let scripted = ScriptedClient::capable(cx).await?;
     let consenting = |request: &Value| match request["params"]["mode"].as_str() {
         Some("url") => Some(json!({"action": "accept"})),
         _ => declining(request),
     };
-    player.talk(player.call(probe.params()).within(VISIT), consenting).await;
+    scripted.talk(scripted.call(probe.params()).within(VISIT), consenting).await;
     Err(Stop::untested("the server sent no completion notice, which is optional"))
 }
 

@@ -1,10 +1,11 @@
 //! `Mcp-Param-*`: the headers that repeat the tool arguments which `x-mcp-header` marks.
 
+use mcpgrill_core::config::Probe;
 use mcpgrill_core::session::Call;
-use mcpgrill_core::session::headers::mirrored_arguments;
-use mcpgrill_core::surface::Tool;
-use mcpgrill_core::target::Probe;
-use mcpgrill_core::{marker, sample};
+use mcpgrill_protocol::generate::sample;
+use mcpgrill_protocol::headers::mirrored_arguments;
+use mcpgrill_protocol::marker;
+use mcpgrill_protocol::surface::Tool;
 
 use super::{VALIDATION, VALUE_ENCODING, expect_mismatch, expect_no_mismatch};
 use crate::prelude::*;
@@ -38,7 +39,7 @@ impl Argument {
             return Err(Stop::not_applicable("no tool marks such an argument with x-mcp-header"));
         }
         let named = cx.probe("mirrored").cloned();
-        let derived = cx.callable_tools().filter(is_mirroring).filter_map(Tool::sample_call);
+        let derived = cx.callable_tools().filter(is_mirroring).filter_map(Probe::sample);
         let found = named.iter().cloned().chain(derived).find_map(of_wanted_type);
         let lacking = || Stop::untested("the tool of probes.mirrored has no such argument");
         found.ok_or_else(|| named.err().unwrap_or_else(lacking))

@@ -42,5 +42,5 @@ fn expect_mismatch(reply: &Reply) -> Verdict {
 fn expect_no_mismatch(reply: &Reply) -> Verdict {
     let is_mismatch = reply.error_code().map_or(reply.status() == Some(400), |code| code == HEADER_MISMATCH);
     reply.expect(!is_mismatch, "any answer but a header mismatch")?;
-    reply.message.as_ref().map(drop).ok_or_else(|| Stop::untested(format!("the request drew {reply}")))
+    reply.message.as_ref().map(drop).ok_or_else(|| Stop::untested(format!("the request got {reply}")))
 }

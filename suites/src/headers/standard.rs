@@ -3,8 +3,8 @@
 use std::io;
 
 use mcpgrill_core::session::Call;
-use mcpgrill_core::session::headers::{METHOD, NAME, wrapped};
 use mcpgrill_core::wire::Endpoint;
+use mcpgrill_protocol::headers::{METHOD, NAME, wrapped};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{VALIDATION, VALUE_ENCODING, expect_mismatch, expect_no_mismatch};
@@ -79,7 +79,7 @@ async fn name_refused(cx: &Cx, spoil: fn(Call) -> Call) -> Verdict {
     let mut verdict = Err(Stop::untested("name a quick call that succeeds: probes.ok = { tool = \"…\" }"));
     for Named { call, .. } in named_requests(cx).await? {
         let reply = spoil(call).await;
-        // A request with two faults may draw either error.
+        // A request with two faults may get either error.
         if !matches!(reply.error_code(), Some(INVALID_PARAMS | METHOD_NOT_FOUND)) {
             verdict = Ok(expect_mismatch(&reply)?);
         }

@@ -1,7 +1,8 @@
 //! `MCP-Protocol-Version`.
 
-use mcpgrill_core::session::headers::PROTOCOL_VERSION;
-use mcpgrill_core::session::{Call, meta};
+use mcpgrill_core::session::Call;
+use mcpgrill_protocol::headers::PROTOCOL_VERSION;
+use mcpgrill_protocol::meta;
 
 use super::expect_mismatch;
 use crate::prelude::*;
@@ -27,7 +28,7 @@ async fn bad(cx: &Cx) -> Verdict {
         return Flawed::UnknownVersion.without_context(cx).await?.expect_status(400);
     }
     for version in [UNKNOWN_VERSION, "not-a-version"] {
-        cx.session().fence().header(PROTOCOL_VERSION, version).broken().await.expect_status(400)?;
+        cx.session().noop().header(PROTOCOL_VERSION, version).broken().await.expect_status(400)?;
     }
     Ok(())
 }
@@ -39,7 +40,7 @@ pub(super) const ABSENT: Check = Check {
     transports: HTTP,
     sends: "Sound requests without MCP-Protocol-Version.",
     passes: "Service as 2025-03-26 or the agreed revision, or HTTP 400 from a server that has dropped 2025-03-26. \
-             A 2026-07-28 request may always draw 400 with error -32020, and is never served as 2026-07-28.",
+             A 2026-07-28 request may always get 400 with error -32020, and is never served as 2026-07-28.",
     fix: "Fall back to the session's revision or 2025-03-26, and refuse a 2026-07-28 request that lacks the header.",
     run: run!(absent),
     ..CHECK

@@ -1,6 +1,6 @@
 //! Reply streams that the server closes before their response.
 
-use mcpgrill_core::session::headers::LAST_EVENT_ID;
+use mcpgrill_protocol::headers::LAST_EVENT_ID;
 
 use super::streams::{NO_STREAM, Stream, is_closed, is_excused, is_stream, request_ids};
 use super::{SENDING, STREAMABLE};

@@ -35,11 +35,11 @@ pub(super) const STREAM_OR_405: Check = Check {
 async fn stream_or_405(cx: &Cx) -> Verdict {
     let get = opening_get(cx).await;
     let Some((get, head)) = get.as_ref().and_then(|get| Some((get, get.head()?))) else {
-        return Err(Stop::untested("the GET drew no headers: flush them when the stream opens"));
+        return Err(Stop::untested("the GET got no headers: flush them when the stream opens"));
     };
     let found = match head.status {
         status if status == 405 || is_stream(get) => return Ok(()),
-        status @ (300..=399 | 401 | 403 | 429) => return Err(Stop::untested(format!("the GET drew HTTP {status}"))),
+        status @ (300..=399 | 401 | 403 | 429) => return Err(Stop::untested(format!("the GET got HTTP {status}"))),
         status @ ..300 => format!("HTTP {status} with {}", head.media_type().as_deref().unwrap_or("no content type")),
         status => format!("HTTP {status}"),
     };

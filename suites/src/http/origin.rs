@@ -35,7 +35,7 @@ async fn validated(cx: &Cx) -> Verdict {
             Some(200..300) => {
                 return Err(Stop::untested("a public server may allow every origin: test it on 127.0.0.1"));
             }
-            _ => return Err(Stop::untested(format!("a request with a foreign Origin drew {reply}"))),
+            _ => return Err(Stop::untested(format!("a request with a foreign Origin got {reply}"))),
         }
     }
     rebinding_refused(cx).await

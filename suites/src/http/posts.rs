@@ -22,7 +22,7 @@ pub(super) const SINGLE_ENDPOINT: Check = Check {
         must(V2026_07_28, "basic/transports/streamable-http"),
     ],
     sends: "Each declared list request, a notification and, up to 2025-11-25, a GET, all to the same URL.",
-    passes: "None is redirected, and no request draws a bare 404 or 405.",
+    passes: "None is redirected, and no request gets a bare 404 or 405.",
     fix: "Route every method, and both POST and GET, at the one path.",
     run: run!(single_endpoint),
     ..STREAMABLE
@@ -154,7 +154,7 @@ async fn post_response(cx: &Cx) -> Verdict {
     let response = json!({"jsonrpc": "2.0", "id": "mcpgrill-unasked", "result": {}});
     let reply = session.message(response).broken().send().head().await;
     // The server gets to read it before the session is ended.
-    session.fence().await;
+    session.noop().await;
     session.read(|transcript| acceptance(transcript, &reply.exchange))
 }
 

@@ -1,6 +1,6 @@
 //! The event streams with which requests are answered.
 
-use mcpgrill_core::session::headers::PROTOCOL_VERSION;
+use mcpgrill_protocol::headers::PROTOCOL_VERSION;
 
 use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, is_stream, overlap, soon};
 use super::{RECEIVING, SENDING, STREAMABLE};

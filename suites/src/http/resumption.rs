@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use http::Method;
-use mcpgrill_core::marker;
 use mcpgrill_core::session::Pending;
-use mcpgrill_core::session::headers::{LAST_EVENT_ID, SESSION_ID};
+use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
+use mcpgrill_protocol::marker;
 
 use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, is_stream, overlap, soon};
 use super::{SENDING, STREAMABLE};
@@ -66,11 +66,11 @@ async fn same_stream_only(cx: &Cx) -> Verdict {
         return Err(if events.is_empty() { Stop::untested(NO_STREAM) } else { Stop::not_applicable(NO_IDS) });
     };
     // It makes sure that another stream has something after that id.
-    session.fence().await;
+    session.noop().await;
     let get = resume(&session, id).await;
     get.disconnect();
     if !is_stream(&get.exchange) {
-        return get.exchange.head().map(drop).ok_or_else(|| Stop::untested("the GET drew no headers"));
+        return get.exchange.head().map(drop).ok_or_else(|| Stop::untested("the GET got no headers"));
     }
     session.read(|transcript| {
         let tokens = Tokens::of(transcript);

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use http::Method;
-use mcpgrill_core::session::headers::LAST_EVENT_ID;
-use mcpgrill_core::session::meta::{PROGRESS_TOKEN, RELATED_TASK};
 use mcpgrill_core::transcript::{End, Exchange, Frame, Head, Request};
+use mcpgrill_protocol::headers::LAST_EVENT_ID;
+use mcpgrill_protocol::meta::{PROGRESS_TOKEN, RELATED_TASK};
 
 use crate::prelude::*;
 use crate::stateless::plain_request;
@@ -160,15 +160,15 @@ pub(super) async fn overlap(cx: &Cx) -> Result<Overlap, Stop> {
 
 /// Whether `holds` comes true while the server shows, before and after a pause, that it is not just busy.
 pub(super) async fn soon(session: &Session, holds: impl Fn(&Transcript) -> bool) -> bool {
-    let patience = async {
+    let timeout = async {
         tokio::time::sleep(session.target().limits.grace).await;
-        session.fence().await;
+        session.noop().await;
         tokio::time::sleep(LINGER).await;
         session.settle().await;
     };
     tokio::select! {
         biased;
         held = session.wait(session.target().limits.timeout, |seen| holds(seen).then_some(())) => held.is_some(),
-        () = patience => false,
+        () = timeout => false,
     }
 }

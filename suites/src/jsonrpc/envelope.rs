@@ -148,7 +148,7 @@ pub(super) const NOTIFICATION_HAS_NO_ID: Check = Check {
     sends: "Nothing: it watches every `notifications/…` message.",
     passes: "There is no `id` member, not even a null one.",
     fix: "Give notifications a type of their own, or have the serializer leave out an empty id.",
-    unseen: "no call drew a notification; name a call that reports progress as probes.slow",
+    unseen: "no call got a notification; name a call that reports progress as probes.slow",
     watch: Some(notification_has_no_id),
     ..CHECK
 };

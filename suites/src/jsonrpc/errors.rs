@@ -38,7 +38,7 @@ pub(super) const UNKNOWN_METHOD_CODE: Check = Check {
 async fn unknown_method_code(cx: &Cx) -> Verdict {
     let reply = unknown_method(cx).await;
     if reply.error_code().is_none() {
-        return Err(Stop::untested(format!("an unknown method drew {reply}, and no error code")));
+        return Err(Stop::untested(format!("an unknown method got {reply}, and no error code")));
     }
     reply.expect_error(METHOD_NOT_FOUND)
 }
@@ -93,7 +93,7 @@ pub(super) const INVALID_REQUEST_CODE: Check = Check {
     title: "JSON that is not a request gets error -32600",
     clauses: &[should(V2024_11_05, SOURCE)],
     needs: &[Need::Expendable],
-    sends: "A request whose method is a number, and then a sound one. If it draws an error, the same with no id.",
+    sends: "A request whose method is a number, and then a sound one. If it gets an error, the same with no id.",
     passes: "Error -32600, or any HTTP 4xx status.",
     fix: "Answer a message that fails envelope validation with -32600, and do not just drop it.",
     run: run!(invalid_request),
@@ -101,7 +101,7 @@ pub(super) const INVALID_REQUEST_CODE: Check = Check {
 };
 
 async fn invalid_request(cx: &Cx) -> Verdict {
-    let reply = cx.session().fence().edit(|message| message["method"] = json!(7)).broken().unanswered_is_fine().await;
+    let reply = cx.session().noop().edit(|message| message["method"] = json!(7)).broken().unanswered_is_fine().await;
     if reply.is_error() {
         // For jsonrpc/unreadable-id to judge, since some servers answer this but not text that is not JSON.
         cx.session().raw(r#"{"jsonrpc":"2.0","method":7}"#).await;

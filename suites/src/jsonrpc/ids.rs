@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use http::Method;
-use mcpgrill_core::session::headers::{LAST_EVENT_ID, SESSION_ID};
 use mcpgrill_core::transcript::{Exchange, Request};
+use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
 
 use super::envelope::{is_foreign, is_provoked, judge_unasked, responses};
 use super::requests::STRING_AND_INTEGER_IDS;
@@ -80,10 +80,10 @@ pub(super) const UNREADABLE_ID: Check = Check {
     title: "An error for a message with no readable id invents none",
     clauses: &[must(V2024_11_05, "basic/index#messages"), must(V2025_11_25, "basic/index#error-responses")],
     needs: &[Need::Expendable],
-    sends: "Nothing: it watches the errors that broken JSON and other input without an id draw.",
+    sends: "Nothing: it watches the errors that broken JSON and other input without an id get.",
     passes: "The id is null. It may be absent under an HTTP error status, and from 2025-11-25 anywhere.",
     fix: "Use null as the id of such an error, and no placeholder.",
-    unseen: "no input without a readable id drew a JSON-RPC error; jsonrpc/parse-error sends some",
+    unseen: "no input without a readable id got a JSON-RPC error; jsonrpc/parse-error sends some",
     watch: Some(unreadable_id),
     ..CHECK
 };

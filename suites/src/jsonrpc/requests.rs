@@ -22,7 +22,7 @@ async fn request_answered(cx: &Cx) -> Verdict {
     let session = cx.session();
     let declared = Listing::ALL.into_iter().filter(|listing| cx.surface().declares(listing.capability));
     let lists = declared.map(|listing| session.request(listing.method, json!({})));
-    let requests = lists.chain(std::iter::repeat_with(|| session.fence()).take(4));
+    let requests = lists.chain(std::iter::repeat_with(|| session.noop()).take(4));
     let replies = join_all(requests.map(IntoFuture::into_future)).await;
     replies.iter().try_for_each(|reply| reply.expect(!reply.is_silent(), "a response"))
 }
@@ -64,13 +64,13 @@ pub(super) const STRING_AND_INTEGER_IDS: Check = Check {
 };
 
 async fn string_and_integer_ids(cx: &Cx) -> Verdict {
-    let ordinary = cx.session().fence().await;
+    let ordinary = cx.session().noop().await;
     if ordinary.message.as_ref().is_none_or(|answer| answer["id"] != ordinary.exchange.json["id"]) {
         return Err(Stop::untested("even an ordinary id did not come back"));
     }
     let ids = [json!(0), json!(-7), json!((1_i64 << 53) - 1), json!("42"), json!("zäh-日本")];
     // Waiting out a rate limit would change the id.
-    let ask = |id: &Value| cx.session().fence().id(id.clone()).without_backoff().into_future();
+    let ask = |id: &Value| cx.session().noop().id(id.clone()).without_backoff().into_future();
     for (id, reply) in ids.iter().zip(join_all(ids.iter().map(ask)).await) {
         let expected = format!("an answer with the id {id}");
         reply.expect(reply.message.is_some() && reply.is_error() == ordinary.is_error(), &expected)?;

@@ -64,7 +64,7 @@ async fn counter_offers_version(cx: &Cx) -> Verdict {
         Some(UNSUPPORTED) => Err(reply.fail_finding(EXPECTED, format!("{UNSUPPORTED}, which does not exist"))),
         Some(_) => Ok(()),
         None if reply.is_refusal() => Err(reply.fail(EXPECTED)).only_warns(),
-        None => Err(Stop::untested(format!("initialize drew {reply}, and no version"))),
+        None => Err(Stop::untested(format!("initialize got {reply}, and no version"))),
     }
 }
 

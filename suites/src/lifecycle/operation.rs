@@ -1,8 +1,8 @@
 //! What a server may send, and when, given what the handshake agreed.
 
-use mcpgrill_core::session::client::{Client, declining, silent};
-use mcpgrill_core::surface::declares;
 use mcpgrill_core::transcript::Request;
+use mcpgrill_protocol::client::{Client, declining, silent};
+use mcpgrill_protocol::surface::declares;
 
 use crate::jsonrpc::judge_unasked;
 use crate::prelude::*;
@@ -61,7 +61,7 @@ pub(super) const KEEPS_TO_VERSION: Check = Check {
     sends: "Nothing: it watches the server's methods, and the content of tool results, prompts and sampling requests.",
     passes: "Each method and content type exists in the agreed revision. Extra members of an object pass.",
     fix: "Keep the agreed version with the session, and fall back on text for clients that lack a content type.",
-    unseen: "no call drew any content; name a call as probes.ok",
+    unseen: "no call got any content; name a call as probes.ok",
     watch: Some(keeps_to_version),
     ..CHECK
 };
@@ -137,7 +137,7 @@ pub(super) const OWN_CAPABILITIES_RESPECTED: Check = Check {
     sends: "Nothing: it watches `list_changed` and `resources/updated` notifications.",
     passes: "The server declared that feature's `listChanged`, or `resources.subscribe`.",
     fix: "Declare `listChanged: true` for each list that can change.",
-    unseen: "no call drew the announcement of a change; name a call that makes one as probes.changes_tools",
+    unseen: "no call got the announcement of a change; name a call that makes one as probes.changes_tools",
     watch: Some(own_capabilities_respected),
     ..CHECK
 };
@@ -164,7 +164,7 @@ pub(super) const CANCELS_ON_TIMEOUT: Check = Check {
     id: "lifecycle/cancels-on-timeout",
     title: "The server cancels a request of its own that it has stopped waiting for",
     clauses: &[should(V2025_03_26, "basic/lifecycle#timeouts"), dropped(V2026_07_28)],
-    sends: "The probe that samples, and no answer to the server's request for as long as the probe's `patience`.",
+    sends: "The probe that samples, and no answer to the server's request for as long as the probe's `input_timeout`.",
     passes: "`notifications/cancelled` for that request.",
     fix: "Give requests to the client a time-out, and send a cancellation when it runs out.",
     run: run!(cancels_on_timeout),
@@ -173,10 +173,10 @@ pub(super) const CANCELS_ON_TIMEOUT: Check = Check {
 
 async fn cancels_on_timeout(cx: &Cx) -> Verdict {
     let (probe, limits) = (cx.probe("samples")?, cx.target().limits);
-    let hint = "say how long the server waits for the client: probes.samples.patience = \"5s\"";
-    let patience = probe.patience.ok_or_else(|| Stop::untested(hint))? + limits.timeout;
+    let hint = "say how long the server waits for the client: probes.samples.input_timeout = \"5s\"";
+    let timeout = probe.input_timeout.ok_or_else(|| Stop::untested(hint))? + limits.timeout;
     let session = cx.open(&cx.options().client(Client::capable(cx.revision, silent)).listening()).await?;
-    let call = session.call_tool(probe).within(patience).send();
+    let call = session.call_tool(probe).within(timeout).send();
     let is_sampling = |message: &Message| message.method() == Some("sampling/createMessage");
     let is_telling = |message: &Message| is_sampling(message) || (message.is_response() && message["id"] == *call.id());
     let request = session.message_after(call.exchange.seq, limits.timeout, is_telling).await.filter(is_sampling);
@@ -191,7 +191,7 @@ async fn cancels_on_timeout(cx: &Cx) -> Verdict {
     };
     tokio::select! {
         biased;
-        Some(_) = session.message_after(request.frame.seq, patience, cancels) => Ok(()),
+        Some(_) = session.message_after(request.frame.seq, timeout, cancels) => Ok(()),
         _ = given_up => Err(Stop::fail("notifications/cancelled for the unanswered request", "none").showing(&request)),
     }
 }

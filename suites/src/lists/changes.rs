@@ -1,10 +1,10 @@
 //! Bringing a change about, and hearing of it.
 
 use http::Method;
+use mcpgrill_core::config::Probe;
 use mcpgrill_core::session::Pending;
-use mcpgrill_core::session::meta::SUBSCRIPTION_ID;
-use mcpgrill_core::target::Probe;
 use mcpgrill_core::transcript::Seq;
+use mcpgrill_protocol::meta::SUBSCRIPTION_ID;
 
 use crate::prelude::*;
 
@@ -118,7 +118,7 @@ impl Watched<'_> {
 
     async fn expect_notice(self, cx: &Cx, change: Change) -> Verdict {
         let limits = cx.target().limits;
-        let notice_within = |patience| cx.session().message_after(change.mark, patience, |sent| self.is_told_by(sent));
+        let notice_within = |timeout| cx.session().message_after(change.mark, timeout, |sent| self.is_told_by(sent));
         if notice_within(limits.grace).await.is_some() {
             return Ok(());
         }

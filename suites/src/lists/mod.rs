@@ -38,7 +38,7 @@ pub(crate) async fn judge_each(cx: &Cx, listing: Listing, judge: impl Fn(&Value)
 /// Stops a check whose request was turned away for lack of permission, which says nothing of its rule.
 pub(crate) fn admitted(reply: Reply) -> Result<Reply, Stop> {
     match reply.status() {
-        Some(status @ (401 | 403)) => Err(Stop::untested(format!("give credentials that do not draw HTTP {status}"))),
+        Some(status @ (401 | 403)) => Err(Stop::untested(format!("give credentials that do not get HTTP {status}"))),
         _ => Ok(reply),
     }
 }
@@ -57,7 +57,7 @@ pub(crate) async fn capability_declared(cx: &Cx, listing: Listing) -> Verdict {
     }
     let reply = cx.session().request(listing.method, json!({})).broken().await;
     match items(&reply.result()[listing.member]).count() {
-        0 if reply.is_silent() => Err(Stop::untested(format!("{} drew {reply}", listing.method))),
+        0 if reply.is_silent() => Err(Stop::untested(format!("{} got {reply}", listing.method))),
         0 => Ok(()),
         _ => Err(reply.fail_finding(
             format!("`{}` among the server's capabilities", listing.capability),

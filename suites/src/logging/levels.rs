@@ -1,6 +1,6 @@
 //! Setting a level, and keeping to it.
 
-use mcpgrill_core::session::meta::LOG_LEVEL;
+use mcpgrill_protocol::meta::LOG_LEVEL;
 
 use super::scope::Requests;
 use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
@@ -33,7 +33,7 @@ async fn set_level_served(cx: &Cx) -> Verdict {
 
 pub(super) const INVALID_LEVEL: Check = Check {
     id: "logging/invalid-level-error",
-    title: "An unknown log level draws -32602",
+    title: "An unknown log level gets -32602",
     clauses: &[should(V2024_11_05, "server/utilities/logging#error-handling")],
     needs: &[DECLARED],
     sends: "A made-up level: in logging/setLevel, or from 2026-07-28 on in a request's `_meta`.",
@@ -100,7 +100,7 @@ async fn logs_at(cx: &Cx, level: &str) -> Result<Vec<Message>, Stop> {
     }
     let mark = cx.session().mark();
     repeat_calls(cx, cx.revision.is_stateless().then_some(level)).await;
-    cx.session().fence().await;
+    cx.session().noop().await;
     let is_log = |message: &&Message| message.method() == Some(LOG);
     Ok(cx.session().read(|transcript| transcript.messages_after(mark).iter().filter(is_log).cloned().collect()))
 }

@@ -3,8 +3,8 @@
 mod levels;
 mod scope;
 
-use mcpgrill_core::session::meta::LOG_LEVEL;
-use mcpgrill_core::surface::declares;
+use mcpgrill_protocol::meta::LOG_LEVEL;
+use mcpgrill_protocol::surface::declares;
 
 use crate::content::count;
 use crate::message_schemas::{LOG_LEVELS, LOG_MESSAGE_PARAMS};

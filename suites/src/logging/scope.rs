@@ -2,19 +2,20 @@
 
 use std::collections::HashMap;
 
-use mcpgrill_core::session::meta::{LOG_LEVEL, SUBSCRIPTION_ID};
 use mcpgrill_core::transcript::Seq;
+use mcpgrill_protocol::meta::{LOG_LEVEL, SUBSCRIPTION_ID};
 
 use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
 use crate::content::finished;
 use crate::prelude::*;
-use crate::tools::calls::{self, NO_CALL};
+use crate::tools::calls;
+use crate::tools::calls::NO_CALL;
 
 const CLAUSES: &[Clause] = &[must(V2026_07_28, "server/utilities/logging#per-request-log-level")];
 
 pub(super) const ONLY_WHEN_REQUESTED: Check = Check {
     id: "logging/only-when-requested",
-    title: "A request without `logLevel` draws no log message",
+    title: "A request without `logLevel` gets no log message",
     clauses: CLAUSES,
     needs: &[Need::Alone],
     sends: "Calls without `logLevel`, while no other request asks for logs. It watches every log message too.",
@@ -53,12 +54,13 @@ pub(super) const OWN_STREAM_ONLY: Check = Check {
     unseen: NO_LOG,
     run: run!(log_beside_another_stream),
     watch: Some(own_stream_only),
+    ..CHECK
 };
 
 async fn log_beside_another_stream(cx: &Cx) -> Verdict {
     calls::sampled(cx).await;
     let slow = cx.probe("slow").ok().map(|probe| cx.session().call_tool(probe).send());
-    cx.session().fence().await;
+    cx.session().noop().await;
     repeat_calls(cx, Some("debug")).await;
     if let Some(slow) = slow {
         slow.reply().await;

@@ -14,12 +14,11 @@ mod shared_data;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jsonschema::Validator;
-use mcpgrill_core::schema;
-
 pub use asking::*;
 pub use content::*;
 pub use features::*;
+use jsonschema::Validator;
+use mcpgrill_protocol::schema;
 pub use protocol::*;
 use shape::{Scope, Shape};
 

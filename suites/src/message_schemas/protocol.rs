@@ -1,6 +1,6 @@
 //! Results in general, greetings, progress, cancellation, subscriptions and tasks.
 
-use mcpgrill_core::session::meta::{SERVER_INFO, SUBSCRIPTION_ID};
+use mcpgrill_protocol::meta::{SERVER_INFO, SUBSCRIPTION_ID};
 
 use super::content::*;
 use super::features::PAGE;

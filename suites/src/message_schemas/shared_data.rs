@@ -95,7 +95,7 @@ fn folder() -> PathBuf {
 }
 
 fn read(path: PathBuf) -> Value {
-    serde_json::from_str(&mcpgrill_core::text::read_file(&path).unwrap()).unwrap()
+    serde_json::from_str(&mcpgrill_core::input::read_file(&path).unwrap()).unwrap()
 }
 
 /// The official examples of a definition: its own, or those of the message that it is a part of.

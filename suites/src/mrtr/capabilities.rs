@@ -1,7 +1,7 @@
 //! What a stateless server does when a request lacks the capability that its work needs.
 
 use super::WORKFLOW;
-use crate::asking::{Heard, Player, asks, interview, nothing_from, provoke};
+use crate::asking::{AskingCall, ScriptedClient, asks, nothing_from, provoke, survey_asking};
 use crate::prelude::*;
 
 const UNDECLARED: Check = Check {
@@ -35,7 +35,7 @@ fn declared_capabilities_only(transcript: &Transcript, tally: &mut Tally) {
 
 pub(super) const MISSING_CAPABILITY_ERROR: Check = Check {
     id: "stateless/missing-capability-error",
-    title: "Work that needs an undeclared client capability draws -32021, which names it",
+    title: "Work that needs an undeclared client capability gets -32021, which names it",
     passes: "Error -32021 with the capabilities in `data.requiredCapabilities`, or success without the input.",
     fix: "Raise -32021 as a protocol error, so that the tool wrapper does not turn it into `isError`.",
     run: run!(missing_capability_error),
@@ -43,9 +43,9 @@ pub(super) const MISSING_CAPABILITY_ERROR: Check = Check {
 };
 
 async fn missing_capability_error(cx: &Cx) -> Verdict {
-    let (heard, player) = (interview(cx).await?, Player::declaring(cx, json!({})).await?);
-    for Heard { probe, talk } in heard.iter().filter(|heard| heard.talk.asks().next().is_some()) {
-        let reply = player.call(probe.params()).one_round().await;
+    let (heard, scripted) = (survey_asking(cx).await?, ScriptedClient::declaring(cx, json!({})).await?);
+    for AskingCall { probe, talk } in heard.iter().filter(|heard| heard.talk.asks().next().is_some()) {
+        let reply = scripted.call(probe.params()).one_round().await;
         let verdict = if reply.error_code() == Some(MISSING_CAPABILITY) {
             let names_any = reply.error()["data"]["requiredCapabilities"].as_object().is_some_and(|c| !c.is_empty());
             ensure(names_any, "an object in data.requiredCapabilities", "none that names a capability").showing(&reply)

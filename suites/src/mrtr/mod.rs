@@ -6,9 +6,9 @@ mod retries;
 mod state;
 
 use mcpgrill_core::session::Call;
-use mcpgrill_core::session::client::accepting;
+use mcpgrill_protocol::client::accepting;
 
-use crate::asking::{Heard, Player, interview, nothing_from};
+use crate::asking::{AskingCall, ScriptedClient, nothing_from, survey_asking};
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[
@@ -33,25 +33,25 @@ pub(crate) const CHECKS: &[Check] = &[
 const WORKFLOW: &str = "basic/patterns/mrtr#server-requirements-basic-workflow";
 
 /// The first call that is `wanted` and succeeds once it has its input. Without one, a refusal would prove nothing.
-async fn completing(cx: &Cx, wanted: impl Fn(&Heard) -> bool) -> Result<Heard, Stop> {
-    let heard = interview(cx).await?;
+async fn completing(cx: &Cx, wanted: impl Fn(&AskingCall) -> bool) -> Result<AskingCall, Stop> {
+    let heard = survey_asking(cx).await?;
     let found = heard.iter().find(|heard| heard.talk.has_succeeded() && wanted(heard));
     found.cloned().ok_or_else(|| nothing_from(cx, "elicits"))
 }
 
 /// Makes the call afresh, up to the retry that would complete it, which is left unsent.
-async fn last_retry(cx: &Cx, heard: &Heard) -> Result<Call, Stop> {
-    let mut call = Player::capable(cx).await?.call(heard.probe.params()).one_round();
+async fn last_retry(cx: &Cx, heard: &AskingCall) -> Result<Call, Stop> {
+    let mut call = ScriptedClient::capable(cx).await?.call(heard.probe.params()).one_round();
     for _ in &heard.talk.questions {
         let reply = call.clone().await;
         let retry = call.answering(&reply, accepting);
-        call = retry.ok_or_else(|| Stop::untested(format!("the call asked for input once, but then drew {reply}")))?;
+        call = retry.ok_or_else(|| Stop::untested(format!("the call asked for input once, but then got {reply}")))?;
     }
     Ok(call)
 }
 
 /// Whether the last round of the call had this member of an `input_required` result, and not empty.
-fn last_round_has(heard: &Heard, member: &str) -> bool {
+fn last_round_has(heard: &AskingCall, member: &str) -> bool {
     heard.talk.questions.last().is_some_and(|round| match &round["result"][member] {
         Value::String(state) => !state.is_empty(),
         Value::Object(requests) => !requests.is_empty(),

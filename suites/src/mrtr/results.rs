@@ -31,7 +31,7 @@ pub(super) const ALLOWED_METHODS_ONLY: Check = Check {
     id: "mrtr/allowed-methods-only",
     title: "Only `tools/call`, `prompts/get` and `resources/read` ask for input",
     clauses: &[must(V2026_07_28, "basic/patterns/mrtr#supported-requests")],
-    passes: "No other method of the core protocol draws `input_required`.",
+    passes: "No other method of the core protocol gets `input_required`.",
     fix: "Answer lists, discovery and completion with what is known, and ask when the item is used.",
     watch: Some(allowed_methods_only),
     ..INPUT_REQUIRED

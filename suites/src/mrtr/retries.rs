@@ -3,7 +3,7 @@
 use mcpgrill_core::session::Call;
 
 use super::{WORKFLOW, completing, last_retry, last_round_has, with_param};
-use crate::asking::Player;
+use crate::asking::ScriptedClient;
 use crate::prelude::*;
 
 const ERROR_HANDLING: Check = Check { clauses: &[should(V2026_07_28, "basic/patterns/mrtr#error-handling")], ..CHECK };
@@ -20,18 +20,18 @@ pub(super) const RETRY_NOT_ASSUMED: Check = Check {
 };
 
 async fn retry_not_assumed(cx: &Cx) -> Verdict {
-    let (params, player) = (completing(cx, |_| true).await?.probe.params(), Player::capable(cx).await?);
-    let abandoned = player.call(params.clone()).one_round().await;
+    let (params, scripted) = (completing(cx, |_| true).await?.probe.params(), ScriptedClient::capable(cx).await?);
+    let abandoned = scripted.call(params.clone()).one_round().await;
     if !abandoned.needs_input() {
-        return Err(Stop::untested(format!("the call asked for input once, but then drew {abandoned}")));
+        return Err(Stop::untested(format!("the call asked for input once, but then got {abandoned}")));
     }
-    let reply = player.call(params).one_round().await;
+    let reply = scripted.call(params).one_round().await;
     reply.expect(reply.needs_input() || reply.is_success(), "the call served afresh")
 }
 
 pub(super) const RESPONSES_VALIDATED: Check = Check {
     id: "mrtr/responses-validated",
-    title: "Malformed `inputResponses` draws a JSON-RPC error",
+    title: "Malformed `inputResponses` gets a JSON-RPC error",
     sends: "A retry whose `inputResponses` is a string.",
     passes: "Any JSON-RPC error, or the question again. `isError` earns a note.",
     fix: "Validate `inputResponses` with the rest of the params, and answer -32602.",

@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::session::Call;
-use mcpgrill_core::target::Probe;
-use mcpgrill_core::target::auth::TokenKind;
 
 use super::{WORKFLOW, completing, last_retry, last_round_has, with_param};
-use crate::asking::Heard;
+use crate::asking::AskingCall;
 use crate::prelude::*;
 
 /// In how many places a state is altered. One change may only garble it, which even an unsigned state does not survive.
@@ -25,7 +25,7 @@ const MISUSED: Check = Check {
 };
 
 /// A call that uses `requestState`, and whose probe says what is `wanted`.
-async fn stateful(cx: &Cx, wanted: fn(&Probe) -> bool, hint: &str) -> Result<Heard, Stop> {
+async fn stateful(cx: &Cx, wanted: fn(&Probe) -> bool, hint: &str) -> Result<AskingCall, Stop> {
     let found = completing(cx, |heard| wanted(&heard.probe) && last_round_has(heard, "requestState")).await;
     found.map_err(|_| Stop::untested(format!("give probes.elicits {hint}, and a call that succeeds with requestState")))
 }
@@ -113,17 +113,17 @@ async fn state_bound_to_request(cx: &Cx) -> Verdict {
 pub(super) const STATE_EXPIRES: Check = Check {
     id: "mrtr/state-expires",
     title: "A `requestState` expires",
-    sends: "The retry of a probe with `trusts_state`, a second after its `patience` has run out.",
+    sends: "The retry of a probe with `trusts_state`, a second after its `input_timeout` has run out.",
     fix: "Put an expiry inside the protected state, and ask afresh once it has passed.",
     run: run!(state_expires),
     ..MISUSED
 };
 
 async fn state_expires(cx: &Cx) -> Verdict {
-    let hint = "`trusts_state = true` and the state's lifetime as `patience`";
-    let heard = stateful(cx, |probe| probe.trusts_state && probe.patience.is_some(), hint).await?;
+    let hint = "`trusts_state = true` and the state's lifetime as `input_timeout`";
+    let heard = stateful(cx, |probe| probe.trusts_state && probe.input_timeout.is_some(), hint).await?;
     let retry = last_retry(cx, &heard).await?;
-    tokio::time::sleep(heard.probe.patience.unwrap_or_default().saturating_add(EXPIRY_SLACK)).await;
+    tokio::time::sleep(heard.probe.input_timeout.unwrap_or_default().saturating_add(EXPIRY_SLACK)).await;
     is_not_honoured(retry, "the expired state").await
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use mcpgrill_core::marker;
-use mcpgrill_core::target::Probe;
-use mcpgrill_core::target::auth::TokenKind;
-use mcpgrill_core::target::policy::AuditField::{self, *};
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::config::policy::AuditField;
+use mcpgrill_core::config::policy::AuditField::*;
+use mcpgrill_protocol::marker;
 
 use super::calls::{call_marked, heard, until};
 use super::disclosure::{NAME_SECRETS, secrets};
@@ -105,8 +107,8 @@ impl Log {
             Ok(Logged { reply: reply.clone(), marker, added, records, kept_earlier: now.starts_with(&before) })
         };
         let is_done = |logged: &Result<Logged, Stop>| !logged.as_ref().is_ok_and(|logged| logged.records.is_empty());
-        let patience = stated(&cx.target().policy.audit)?.within.unwrap_or(cx.target().limits.timeout);
-        until(patience, look, is_done).await?;
+        let timeout = stated(&cx.target().policy.audit)?.within.unwrap_or(cx.target().limits.timeout);
+        until(timeout, look, is_done).await?;
         // A server may write one record as a call starts and another as it ends.
         tokio::time::sleep(cx.target().limits.grace).await;
         look().await

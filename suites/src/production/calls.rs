@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use mcpgrill_core::marker;
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::config::policy::{IdPointer, ToolCall};
 use mcpgrill_core::session::{Call, Credential};
-use mcpgrill_core::target::Probe;
-use mcpgrill_core::target::auth::TokenKind;
-use mcpgrill_core::target::policy::{IdPointer, ToolCall};
+use mcpgrill_protocol::marker;
 
 use crate::prelude::*;
 
@@ -16,7 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// The call, unless `tools.deny` forbids it.
 pub fn allowed<'a>(cx: &Cx, ToolCall(probe): &'a ToolCall) -> Result<&'a Probe, Stop> {
-    match probe.tool.as_deref().filter(|tool| cx.target().tools.deny.matches(tool)) {
+    match probe.tool.as_deref().filter(|tool| !cx.policy().may_call_as_given(tool)) {
         Some(tool) => Err(Stop::untested(format!("the promise calls {tool}, which tools.deny forbids"))),
         None => Ok(probe),
     }
@@ -67,7 +67,7 @@ pub fn needs_id(value: &Value) -> bool {
 /// Whether the server dealt with a request, one way or the other. Anything else proves nothing.
 pub fn heard(reply: &Reply) -> Verdict {
     if reply.is_silent() || reply.is_throttled() || reply.needs_input() {
-        return Err(Stop::untested(format!("the request drew {reply}")));
+        return Err(Stop::untested(format!("the request got {reply}")));
     }
     Ok(())
 }
@@ -91,11 +91,11 @@ pub fn shows(reply: &Reply, text: &str) -> bool {
     reply.mentions(text) || reply.message.as_ref().is_some_and(holds)
 }
 
-/// Repeats `step` until it gives something that `is_done`, or `patience` runs out, and returns the last it gave.
-pub async fn until<T>(patience: Duration, step: impl AsyncFn() -> T, is_done: impl Fn(&T) -> bool) -> T {
+/// Repeats `step` until it gives something that `is_done`, or `timeout` runs out, and returns the last it gave.
+pub async fn until<T>(timeout: Duration, step: impl AsyncFn() -> T, is_done: impl Fn(&T) -> bool) -> T {
     let (start, mut pause) = (Instant::now(), FIRST_PAUSE);
     loop {
-        let is_last = start.elapsed() >= patience;
+        let is_last = start.elapsed() >= timeout;
         let outcome = step().await;
         if is_last || is_done(&outcome) {
             return outcome;

@@ -1,7 +1,7 @@
 //! What completions, log messages and failures must not reveal.
 
-use mcpgrill_core::session::meta;
-use mcpgrill_core::target::auth::TokenKind;
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_protocol::meta;
 
 use super::calls::withholds;
 use crate::leaks::{holds_secret, stack_trace_in};
@@ -79,6 +79,7 @@ const FAILURE: Check = Check {
     id: "robustness/failure-reveals-nothing",
     title: "A failed call explains itself without a stack trace or a secret",
     clauses: &[robustness(V2024_11_05, "")],
+    survives: Survives::ItsInput,
     needs: &[Need::Capability("tools")],
     sends: "probes.failing.",
     passes: "A failure with neither. An isError result with no text earns a note.",
@@ -90,7 +91,7 @@ const FAILURE: Check = Check {
 async fn failure(cx: &Cx) -> Verdict {
     let reply = cx.session().call_tool(cx.probe("failing")?).await;
     if !reply.is_refusal() || reply.is_throttled() {
-        return Err(Stop::untested(format!("probes.failing drew {reply}")));
+        return Err(Stop::untested(format!("probes.failing got {reply}")));
     }
     reveals_nothing(cx, &reply).await?;
     let blocks = reply.result()["content"].as_array().into_iter().flatten();

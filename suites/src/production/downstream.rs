@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::fixtures::{Condition, Downstream};
-use mcpgrill_core::target::Probe;
-use mcpgrill_core::target::auth::TokenKind;
 
 use super::auth::gate;
 use super::calls::{allowed, until};
@@ -30,7 +30,7 @@ struct Service<'a> {
     recovers_within: Duration,
 }
 
-/// What one call drew while the service was in trouble, and what followed.
+/// What one call got while the service was in trouble, and what followed.
 #[derive(Clone)]
 struct Outage {
     reply: Reply,
@@ -77,7 +77,7 @@ impl<'a> Service<'a> {
         let attempts = self.stand_in.received() - before;
         self.stand_in.set(Condition::Well);
         if attempts == 0 {
-            return Err(Stop::untested(format!("the call drew {reply} without asking {{downstream}}")));
+            return Err(Stop::untested(format!("the call got {reply} without asking {{downstream}}")));
         }
         Ok(Outage { reply, attempts, afterwards: self.call_until_served().await })
     }

@@ -1,6 +1,6 @@
 //! A creating call that is sent again creates nothing more.
 
-use mcpgrill_core::marker;
+use mcpgrill_protocol::marker;
 
 use super::calls::{allowed, call_marked, created_id, heard, no_id};
 use super::{PROMISED, stated};

@@ -1,7 +1,8 @@
 //! A client may land on any replica.
 
-use mcpgrill_core::session::{Credential, headers};
-use mcpgrill_core::target::auth::TokenKind;
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::session::Credential;
+use mcpgrill_protocol::headers;
 use url::Url;
 
 use super::calls::heard;
@@ -36,9 +37,9 @@ async fn session_shared(cx: &Cx) -> Verdict {
     let here = cx.fresh_session().await?;
     let there = replica.open(&cx.options().credential(credential)).await;
     let there = there.map_err(|cause| Stop::untested(format!("at policy.replicas.url, {cause}")))?;
-    let control = there.fence().await;
+    let control = there.noop().await;
     let carried_over = match here.session_id() {
-        Some(id) => there.fence().header(headers::SESSION_ID, id).await,
+        Some(id) => there.noop().header(headers::SESSION_ID, id).await,
         None => control.clone(),
     };
     there.close().await;

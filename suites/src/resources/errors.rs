@@ -74,7 +74,7 @@ fn absent_uri(cx: &Cx) -> Option<String> {
 
 pub(super) const INTERNAL_ERROR_CODE: Check = Check {
     id: "resources/internal-error-code",
-    title: "A read that fails inside the server draws -32603",
+    title: "A read that fails inside the server gets -32603",
     clauses: &[should(V2024_11_05, ERROR_HANDLING)],
     needs: &[DECLARED],
     sends: "resources/read for `probes.failing_resource`.",

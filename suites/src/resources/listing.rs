@@ -1,12 +1,11 @@
 //! The lists of resources and of their templates.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use mcpgrill_protocol::uri_template;
 
 use super::DECLARED;
-use crate::content::{pattern, quoted};
-use crate::lists::{self, changes};
+use crate::content::quoted;
+use crate::lists;
+use crate::lists::changes;
 use crate::message_schemas::RESOURCE_TEMPLATE;
 use crate::prelude::*;
 
@@ -70,17 +69,9 @@ async fn templates_shape(cx: &Cx) -> Verdict {
     lists::judge_each(cx, Listing::TEMPLATES, |template| {
         RESOURCE_TEMPLATE.judge(cx.revision, template)?;
         let text = &template["uriTemplate"];
-        ensure(text.as_str().is_some_and(is_uri_template), "a URI template as RFC 6570 has it", quoted(text))
+        ensure(text.as_str().is_some_and(uri_template::is_valid), "a URI template as RFC 6570 has it", quoted(text))
     })
     .await
-}
-
-fn is_uri_template(text: &str) -> bool {
-    const LITERAL: &str = r"[!#$&-;=?-\[\]_a-z~]|(?u:[^\x00-\x9F])|%[[:xdigit:]]{2}";
-    const VARIABLE: &str = r"(\w|%[[:xdigit:]]{2})(\.?(\w|%[[:xdigit:]]{2}))*(:[1-9]\d{0,3}|\*)?";
-    static TEMPLATE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&format!(r"^({LITERAL}|\{{[+#./;?&]?{VARIABLE}(,{VARIABLE})*\}})*$")));
-    TEMPLATE.is_match(text)
 }
 
 pub(super) const LIST_CHANGED_SENT: Check = Check {
@@ -94,16 +85,3 @@ pub(super) const LIST_CHANGED_SENT: Check = Check {
     run: run!(changes::list_changed_sent, Listing::RESOURCES),
     ..CHECK
 };
-
-#[cfg(test)]
-mod tests {
-    use super::is_uri_template;
-
-    #[test]
-    fn templates_of_every_level_pass() {
-        let templates = ["a://b", "file:///{+path}", "a://{x.y}{/p*}{?q,n:3}{#f}", "a://é/%20{%41}"];
-        assert!(templates.into_iter().all(is_uri_template));
-        let others = ["a://{id", "a://{}", "a://{user-id}", "a://b c/{d}", "a://{{x}}", "a://<id>", "a://{n:0}"];
-        assert!(!others.into_iter().any(is_uri_template));
-    }
-}

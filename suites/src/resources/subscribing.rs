@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpgrill_core::target::Probe;
+use mcpgrill_core::config::Probe;
 
 use super::listed_uris;
 use crate::content::ABSENT;

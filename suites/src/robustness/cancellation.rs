@@ -2,7 +2,7 @@
 
 use mcpgrill_core::session::Call;
 
-use super::handshake::{REPEATED_HANDSHAKE, UNOWED_PATIENCE, follow_replacement};
+use super::handshake::{REPEATED_HANDSHAKE, UNOWED_TIMEOUT, follow_replacement};
 use super::offer::{deliver, offer, outlast, quick_call, still_served};
 use super::{OUTLIVED, WITH_A_HANDSHAKE};
 use crate::cancel::{CANCELLED, cancels_by_notification, start};
@@ -91,7 +91,7 @@ pub(super) const INITIALIZE: Check = Check {
 async fn initialize(cx: &Cx) -> Verdict {
     let request = cx.session().initialize(cx.revision.as_str()).broken().unanswered_is_fine().send();
     let cancelled = deliver(cancellation(cx, request.id())).await?;
-    follow_replacement(cx.session(), &request.head_within(UNOWED_PATIENCE).await).await;
+    follow_replacement(cx.session(), &request.head_within(UNOWED_TIMEOUT).await).await;
     cx.session().confirm().await;
     still_served(cx, cx.session()).await.showing(&request.exchange).showing(&cancelled)
 }

@@ -68,7 +68,7 @@ async fn dropped_event_stream(cx: &Cx) -> Verdict {
         }
         no_server_error(&head)?;
         if round == 0 && head.exchange.is_refused() {
-            return Err(Stop::untested(format!("the GET drew {head}, so there was no stream to drop")));
+            return Err(Stop::untested(format!("the GET got {head}, so there was no stream to drop")));
         }
         stream.disconnect();
     }

@@ -1,7 +1,7 @@
 //! Sound JSON with the wrong type at some level of the envelope.
 
 use mcpgrill_core::session::Call;
-use mcpgrill_core::session::meta::PROGRESS_TOKEN;
+use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
 use super::offer::{answers, outlives, raw, with_member};
 use super::{ANSWERED, OUTLIVED};
@@ -25,7 +25,7 @@ pub(super) const MALFORMED_BATCH: Check = Check {
     sends: "An empty array, arrays of a number, of null and of an array, and an array of one request.",
     fix: "Test for an array before anything else, and validate each member like a message of its own.",
     run: run!(outlives, |session| {
-        let batch = session.message(json!([session.fence().to_json()]));
+        let batch = session.message(json!([session.noop().to_json()]));
         [raw(session, &["[]", "[7]", "[null]", "[[]]"]), vec![batch]].concat()
     }),
     ..OUTLIVED
@@ -73,7 +73,7 @@ pub(super) const WRONG_META_TYPE: Check = Check {
     fix: "Validate `_meta` with the rest of the params, before the code that all handlers share reads it.",
     run: run!(outlives, |session| {
         let metas = with_member(session, "params", &[r#"{"_meta":null}"#, r#"{"_meta":"text"}"#, r#"{"_meta":[]}"#]);
-        [metas, [json!({}), json!(0.5)].map(|token| session.fence().meta(PROGRESS_TOKEN, token)).into()].concat()
+        [metas, [json!({}), json!(0.5)].map(|token| session.noop().meta(PROGRESS_TOKEN, token)).into()].concat()
     }),
     ..OUTLIVED
 };

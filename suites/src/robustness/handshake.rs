@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcpgrill_core::session::Call;
-use mcpgrill_core::session::headers::SESSION_ID;
+use mcpgrill_protocol::headers::SESSION_ID;
 
 use super::offer::{deliver, no_server_error, outlives, still_served};
 use super::{OUTLIVED, WITH_A_HANDSHAKE};
@@ -11,7 +11,7 @@ use crate::prelude::*;
 
 const INITIALIZED: &str = "notifications/initialized";
 /// How long to wait for an HTTP response that the server need not send.
-pub(super) const UNOWED_PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const UNOWED_TIMEOUT: Duration = Duration::from_secs(1);
 const CAN_STILL_SHAKE_HANDS: Check = Check {
     clauses: WITH_A_HANDSHAKE,
     passes: "No HTTP 5xx, and a handshake can still be made. An error and then an orderly end of the connection pass.",
@@ -41,7 +41,7 @@ async fn messages_before_handshake(cx: &Cx) -> Verdict {
 
 /// A server may hold an early message back until the handshake is complete.
 async fn deliver_early(input: Call) -> Result<Reply, Stop> {
-    let reply = input.broken().unanswered_is_fine().send().head_within(UNOWED_PATIENCE).await;
+    let reply = input.broken().unanswered_is_fine().send().head_within(UNOWED_TIMEOUT).await;
     no_server_error(&reply).map(|()| reply)
 }
 
@@ -112,7 +112,7 @@ async fn repeated_handshake(cx: &Cx) -> Verdict {
 /// A server may answer a second `initialize` with a new session, and end the first.
 pub(super) async fn follow_replacement(session: &Session, greeting: &Reply) {
     if let Some(id) = greeting.exchange.head().and_then(|head| head.headers.get(SESSION_ID).cloned())
-        && session.fence().broken().unanswered_is_fine().send().head_within(UNOWED_PATIENCE).await.status() == Some(404)
+        && session.noop().broken().unanswered_is_fine().send().head_within(UNOWED_TIMEOUT).await.status() == Some(404)
     {
         session.set_header(SESSION_ID, Some(id));
     }

@@ -40,7 +40,7 @@ pub(super) const HUGE_ID: Check = Check {
     sends: "Requests with the ids 2^53+1, 2^63 and 10^30.",
     fix: "Keep the id as it arrived, or answer one that does not fit with -32600.",
     run: run!(outlives, |session| {
-        let with_id = |id: u128| spliced(session.fence().id(json!(GAP)), id.to_string().as_bytes());
+        let with_id = |id: u128| spliced(session.noop().id(json!(GAP)), id.to_string().as_bytes());
         [(1 << 53) + 1, 1 << 63, 10_u128.pow(30)].map(with_id).into()
     }),
     ..OUTLIVED
@@ -61,8 +61,8 @@ async fn duplicate_id(cx: &Cx) -> Verdict {
     let twin = quick_call(cx).await.id(json!("twin")).broken().unanswered_is_fine();
     let (first, second) = (twin.clone().send(), twin.send());
     still_served(cx, session).await.showing(&first.exchange).showing(&second.exchange)?;
-    let answered = session.fence().await;
-    offer(cx, session.fence().id(answered.exchange.json["id"].clone())).await
+    let answered = session.noop().await;
+    offer(cx, session.noop().id(answered.exchange.json["id"].clone())).await
 }
 
 pub(super) const ODD_STRING_ID: Check = Check {
@@ -73,7 +73,7 @@ pub(super) const ODD_STRING_ID: Check = Check {
     fix: "Keep requests in a real map, test for an id by its presence, and write ids with the JSON serializer.",
     run: run!(answers, |session| {
         let ids = ["", "__proto__", "null", "a\"b\\c\nd", &"i".repeat(1000)];
-        ids.map(|id| session.fence().id(json!(id))).into()
+        ids.map(|id| session.noop().id(json!(id))).into()
     }),
     ..ANSWERED
 };

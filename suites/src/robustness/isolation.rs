@@ -1,11 +1,11 @@
 //! Calls that overlap each get their own answer.
 
 use futures_util::future::try_join;
+use mcpgrill_core::config::Probe;
 use mcpgrill_core::session::{Call, Pending};
-use mcpgrill_core::target::Probe;
-use mcpgrill_core::{marker, runner};
+use mcpgrill_protocol::marker;
 
-use super::ALWAYS;
+use super::{ALWAYS, ROBUST};
 use crate::prelude::*;
 use crate::stateless::declared_lists;
 
@@ -13,7 +13,8 @@ use crate::stateless::declared_lists;
 const QUICK_ROUNDS: usize = 3;
 
 pub(super) const CLIENTS_ISOLATED: Check = Check {
-    id: runner::CLIENTS_ISOLATED,
+    id: "robustness/clients-isolated",
+    survives: Survives::SecondClient,
     title: "Clients whose requests overlap and have the same id each get their own answer",
     clauses: ALWAYS,
     transports: HTTP_OR_SSE,
@@ -21,7 +22,7 @@ pub(super) const CLIENTS_ISOLATED: Check = Check {
     passes: "Both are answered, and neither with what the other asked for. A new client displaces no other.",
     fix: "Make a server object and a transport for each session, or for each request where there are no sessions.",
     run: run!(clients_isolated),
-    ..CHECK
+    ..ROBUST
 };
 
 async fn clients_isolated(cx: &Cx) -> Verdict {
@@ -51,7 +52,7 @@ pub(super) const CALLS_ISOLATED: Check = Check {
     passes: "Both are answered, and neither with the other's marker in place of its own.",
     fix: "Keep a call's arguments and result in the handler's own variables, not in the server or the module.",
     run: run!(calls_isolated),
-    ..CHECK
+    ..ROBUST
 };
 
 async fn calls_isolated(cx: &Cx) -> Verdict {

@@ -12,7 +12,7 @@ mod text;
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[
-    mcpgrill_core::runner::SERVER_SURVIVES,
+    SERVER_SURVIVES,
     isolation::CLIENTS_ISOLATED,
     isolation::CALLS_ISOLATED,
     text::TEXT_NOT_JSON,
@@ -67,12 +67,26 @@ pub(crate) const CHECKS: &[Check] = &[
 const ALWAYS: &[Clause] = &[robustness(V2024_11_05, "")];
 const WITH_A_HANDSHAKE: &[Clause] = &[robustness(V2024_11_05, ""), dropped(V2026_07_28)];
 
+const ROBUST: Check = Check { survives: Survives::ItsInput, ..CHECK };
+
+/// The runner reports every death here, whichever check caused it.
+const SERVER_SURVIVES: Check = Check {
+    id: "robustness/server-survives",
+    title: "The server outlives everything that the other checks send",
+    clauses: &[robustness(V2024_11_05, "")],
+    sends: "A cheap request after each check and once a second, and a new HTTP client after any check that goes wrong.",
+    passes: "Each one is answered. A failure names, as its subject, the check whose input killed or hung the server.",
+    fix: "Catch errors for each message, so that a bad one ends that request and not the read loop or the process.",
+    survives: Survives::AnyInput,
+    ..CHECK
+};
+
 /// A check of input that need not be answered. The runner adds the proof that a new client is served.
 const OUTLIVED: Check = Check {
     clauses: ALWAYS,
     needs: &[Need::Expendable],
     passes: "Any answer or none, but no HTTP 5xx, so long as the same client and a new one are still served.",
-    ..CHECK
+    ..ROBUST
 };
 
 /// A check of requests that are well-formed, however odd.

@@ -1,7 +1,7 @@
 //! Handing a server bad input, and seeing that it goes on.
 
-use mcpgrill_core::runner::probe_health;
 use mcpgrill_core::session::Call;
+use mcpgrill_core::supervisor::check_session;
 use mcpgrill_core::transcript::End;
 
 use crate::prelude::*;
@@ -54,7 +54,7 @@ pub(super) async fn answers(cx: &Cx, requests: Inputs) -> Verdict {
 }
 
 pub(super) async fn still_served(cx: &Cx, session: &Session) -> Verdict {
-    probe_health(cx.server(), session, false).await.map_err(|trouble| trouble.into_failure())
+    check_session(cx.server(), session, None).await.map_err(Stop::from)
 }
 
 /// Makes the slow call, by whose end an earlier one has ended too, and with it any harm that its end can do.
@@ -74,7 +74,7 @@ pub(super) fn no_server_error(reply: &Reply) -> Verdict {
 
 /// A tool call that succeeds, where one is known, and otherwise the cheapest request.
 pub(super) async fn quick_call(cx: &Cx) -> Call {
-    cx.ok_call().await.map_or_else(|_| cx.session().fence(), |probe| cx.session().call_tool(&probe))
+    cx.ok_call().await.map_or_else(|_| cx.session().noop(), |probe| cx.session().call_tool(&probe))
 }
 
 /// Each of `texts` as it stands.
@@ -86,14 +86,14 @@ pub(super) fn raw(session: &Session, texts: &[&'static str]) -> Vec<Call> {
 pub(super) fn with_member(session: &Session, member: &str, values: &[&str]) -> Vec<Call> {
     let with = |text: &&str| {
         let value = serde_json::from_str(text).unwrap_or_default();
-        session.fence().edit(|message| message[member] = value)
+        session.noop().edit(|message| message[member] = value)
     };
     values.iter().map(with).collect()
 }
 
 /// A cheap request with `value`, which need not be JSON, as a member of `_meta` that no server reads.
 pub(super) fn carrying(session: &Session, value: impl AsRef<[u8]>) -> Call {
-    spliced(session.fence().meta("invalid.mcpgrill/value", json!(GAP)), value.as_ref())
+    spliced(session.noop().meta("invalid.mcpgrill/value", json!(GAP)), value.as_ref())
 }
 
 /// `request` with `bytes` in place of its string [`GAP`], quotes and all.

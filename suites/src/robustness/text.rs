@@ -3,7 +3,7 @@
 use mcpgrill_core::session::Call;
 
 use super::offer::{answers, carrying, outlives, raw};
-use super::{ALWAYS, ANSWERED, OUTLIVED};
+use super::{ALWAYS, ANSWERED, OUTLIVED, ROBUST};
 use crate::prelude::*;
 
 const CATCH_PARSE_ERRORS: &str = "Catch the parser's errors inside the read loop, answer with -32700, and read on.";
@@ -147,11 +147,11 @@ pub(super) const SPLIT_WRITES: Check = Check {
     passes: "A response with that very id.",
     fix: "Collect bytes until the message is complete, and decode them only then.",
     run: run!(split_writes),
-    ..CHECK
+    ..ROBUST
 };
 
 async fn split_writes(cx: &Cx) -> Verdict {
-    let request = cx.session().fence().id(json!("é€😀")).without_backoff();
+    let request = cx.session().noop().id(json!("é€😀")).without_backoff();
     let text = request.to_json().to_string();
     let is_cut = |at: &usize| !text.is_char_boundary(*at) || *at == 1 || *at + 1 >= text.len();
     let reply = request.cut_at((1..=text.len()).filter(is_cut)).broken().await;
@@ -169,7 +169,7 @@ fn each_carried(session: &Session, values: &[&[u8]]) -> Vec<Call> {
 
 /// A cheap request whose text has gone through `rewrite`.
 fn rewritten(session: &Session, rewrite: impl Fn(String) -> Vec<u8>) -> Call {
-    let request = session.fence();
+    let request = session.noop();
     let body = rewrite(request.to_json().to_string());
     request.body(body)
 }

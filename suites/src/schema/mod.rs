@@ -3,7 +3,7 @@
 mod decorations;
 mod messages;
 
-use mcpgrill_core::schema::{Dialect, dangling_reference};
+use mcpgrill_protocol::schema::{Dialect, dangling_reference};
 
 use crate::content::count;
 use crate::lists::judge_each;

@@ -1,6 +1,6 @@
 //! Requests with a flaw in their `_meta`, which several checks judge from different sides.
 
-use mcpgrill_core::session::meta;
+use mcpgrill_protocol::meta;
 
 use super::plain_request;
 use crate::prelude::*;
@@ -29,12 +29,12 @@ impl Flawed {
         reply.error_code().is_some_and(|code| code == self.code() || (is_mismatch && code == HEADER_MISMATCH))
     }
 
-    /// What it draws on the shared connection.
+    /// What it gets on the shared connection.
     pub(crate) async fn after_sound_requests(self, cx: &Cx) -> Reply {
         cx.once(&format!("{self:?} after sound requests"), self.send(cx, cx.session())).await
     }
 
-    /// What it draws when no earlier request can be to blame. Only a wrong answer costs a new connection.
+    /// What it gets when no earlier request can be to blame. Only a wrong answer costs a new connection.
     pub(crate) async fn without_context(self, cx: &Cx) -> Result<Reply, Stop> {
         let reply = self.after_sound_requests(cx).await;
         if self.is_due(&reply) {

@@ -2,10 +2,10 @@
 
 mod flawed;
 
-use futures_util::future::join_all;
-use mcpgrill_core::session::{Call, meta};
-
 pub(crate) use flawed::{Flawed, UNKNOWN_VERSION};
+use futures_util::future::join_all;
+use mcpgrill_core::session::Call;
+use mcpgrill_protocol::meta;
 
 use crate::prelude::*;
 use crate::result::results;
@@ -33,10 +33,10 @@ pub(crate) fn declared_lists(cx: &Cx) -> impl Iterator<Item = Listing> {
 
 /// A request that the server serves in any state: the first page of a declared list, where there is one.
 pub(crate) fn plain_request(cx: &Cx, session: &Session) -> Call {
-    declared_lists(cx).next().map_or_else(|| session.fence(), |listing| session.request(listing.method, json!({})))
+    declared_lists(cx).next().map_or_else(|| session.noop(), |listing| session.request(listing.method, json!({})))
 }
 
-/// Passes if `variant` of the plain request draws a result, and is untested if the plain request draws none either.
+/// Passes if `variant` of the plain request gets a result, and is untested if the plain request gets none either.
 pub(crate) async fn served_as_usual(cx: &Cx, variant: Call) -> Result<Reply, Stop> {
     let reply = variant.await;
     if !reply.is_result() {
@@ -98,7 +98,7 @@ const INTERLEAVED_REQUESTS: Check = Check {
     title: "Unrelated requests can share a connection",
     clauses: &[should(V2026_07_28, STATELESSNESS)],
     sends: "Four requests at once, in turn from two clients.",
-    passes: "Each draws its result, in any order.",
+    passes: "Each gets its result, in any order.",
     fix: "Keep what you know of a client with its request, not with the connection.",
     run: run!(interleaved_requests),
     ..CHECK
@@ -138,7 +138,7 @@ async fn no_connection_affinity(cx: &Cx) -> Verdict {
 
 pub(crate) const REQUIRED_META: Check = Check {
     id: "stateless/required-meta-enforced",
-    title: "A request without its version or client capabilities draws error -32602",
+    title: "A request without its version or client capabilities gets error -32602",
     clauses: &[must(V2026_07_28, META)],
     sends: "A request whose `_meta` lacks clientCapabilities, and one whose `_meta` lacks protocolVersion.",
     passes: "Error -32602. For the version, also -32020 on HTTP, or any answer from a server that has a handshake too.",

@@ -1,6 +1,6 @@
 //! How a server ends a subscription.
 
-use mcpgrill_core::session::meta::SUBSCRIPTION_ID;
+use mcpgrill_protocol::meta::SUBSCRIPTION_ID;
 
 use super::subscribe;
 use super::subscription::Subscription;

@@ -3,13 +3,12 @@
 mod ending;
 mod subscription;
 
-use mcpgrill_core::session::meta;
 use mcpgrill_core::transcript::Request;
-
+use mcpgrill_protocol::meta;
+use subscription::{ACKNOWLEDGED, KINDS, Kind, Listening, Subscription, listen, tag};
 pub(crate) use subscription::{LISTEN, is_change};
 
 use crate::prelude::*;
-use subscription::{ACKNOWLEDGED, KINDS, Kind, Listening, Subscription, listen, tag};
 
 pub(crate) const CHECKS: &[Check] = &[
     LISTEN_SERVED,
@@ -33,7 +32,7 @@ async fn subscribe(cx: &Cx) -> Verdict {
     match listen(cx).await {
         Listening { is_taken_up: true, .. } => Ok(()),
         _ if !offers_changes(cx) => Err(Stop::not_applicable("the server declares no change notifications")),
-        Listening { reply, .. } => Err(Stop::untested(format!("{LISTEN} drew {reply}"))),
+        Listening { reply, .. } => Err(Stop::untested(format!("{LISTEN} got {reply}"))),
     }
 }
 
@@ -179,7 +178,7 @@ async fn cause_changes(cx: &Cx) -> Verdict {
         cx.session().call_tool(probe).await.precondition()?;
     }
     cx.session().message_after(mark, cx.target().limits.grace, is_change).await;
-    Err(Stop::untested("probes.updates_resource drew no change notification"))
+    Err(Stop::untested("probes.updates_resource got no change notification"))
 }
 
 fn only_requested_kinds(transcript: &Transcript, tally: &mut Tally) {

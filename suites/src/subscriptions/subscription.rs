@@ -1,8 +1,8 @@
 //! A transcript seen subscription by subscription, and the subscriptions that the checks open.
 
 use mcpgrill_core::session::Pending;
-use mcpgrill_core::session::meta::SUBSCRIPTION_ID;
 use mcpgrill_core::transcript::{End, Request};
+use mcpgrill_protocol::meta::SUBSCRIPTION_ID;
 
 use crate::cancel::CANCELLED;
 use crate::prelude::*;

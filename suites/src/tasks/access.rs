@@ -1,9 +1,9 @@
 //! Keeping one caller's tasks from another.
 
-use mcpgrill_core::target::auth::TokenKind;
-use mcpgrill_core::target::names_a_secret;
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::config::names_a_secret;
 
-use super::scenes::{Task, any_task_call, spare};
+use super::setup::{Task, any_task_call, spare};
 use super::{FOLLOWED, TASKS, must_hold, should_hold};
 use crate::prelude::*;
 use crate::session::varying_span;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::scenes::{Followed, Task, any_task_call, creation, followed, spare};
+use super::setup::{Followed, Task, any_task_call, creation, followed, spare};
 use super::{FOLLOWED, TOO_QUICK, created, has_ended, must_hold, should_hold};
 use crate::message_schemas::CREATE_TASK_RESULT;
 use crate::prelude::*;

@@ -1,8 +1,8 @@
 //! Getting, listing and cancelling tasks.
 
-use mcpgrill_core::session::meta::RELATED_TASK;
+use mcpgrill_protocol::meta::RELATED_TASK;
 
-use super::scenes::{Followed, Task, any_task_call, followed, spare};
+use super::setup::{Followed, Task, any_task_call, followed, spare};
 use super::{FOLLOWED, TASKS, TOOL_TASKS, has_ended, must_hold, should_hold};
 use crate::prelude::*;
 
@@ -12,7 +12,7 @@ const CANCELLING: &[Need] = &[Need::Capability(TOOL_TASKS), Need::Capability("ta
 
 pub(super) const UNKNOWN_ID_ERROR: Check = Check {
     id: "tasks/unknown-id-error",
-    title: "An unknown `taskId` draws -32602",
+    title: "An unknown `taskId` gets -32602",
     clauses: &must_hold("basic/utilities/tasks#protocol-errors"),
     needs: &[Need::Capability("tasks")],
     sends: "`tasks/get`, `tasks/result` and, where declared, `tasks/cancel` for an id that no task has.",
@@ -33,7 +33,7 @@ async fn unknown_id_error(cx: &Cx) -> Verdict {
 
 pub(super) const LIST_BAD_CURSOR: Check = Check {
     id: "tasks/list-bad-cursor",
-    title: "A bad cursor for `tasks/list` draws -32602",
+    title: "A bad cursor for `tasks/list` gets -32602",
     clauses: &must_hold("basic/utilities/tasks#protocol-errors"),
     needs: &[Need::Capability(TASKS.capability)],
     sends: "`tasks/list` with a cursor that the server never gave.",
@@ -141,7 +141,7 @@ async fn cancel_sets_status(cx: &Cx) -> Verdict {
 
 pub(super) const CANCEL_TERMINAL_ERROR: Check = Check {
     id: "tasks/cancel-terminal-error",
-    title: "Cancelling a task that has ended draws -32602",
+    title: "Cancelling a task that has ended gets -32602",
     clauses: &must_hold("basic/utilities/tasks#task-cancellation"),
     needs: CANCELLING,
     sends: "`tasks/cancel` for a task whose status is terminal.",

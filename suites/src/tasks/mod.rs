@@ -5,7 +5,7 @@ mod creation;
 mod methods;
 mod negotiation;
 mod outcome;
-mod scenes;
+mod setup;
 mod status;
 
 use crate::prelude::*;
@@ -51,7 +51,7 @@ const TASKS: Listing = Listing { method: "tasks/list", member: "tasks", capabili
 const FOLLOWED: Check = Check {
     needs: &[Need::Capability(TOOL_TASKS)],
     sends: "`probes.task`, or a harmless tool that supports tasks, followed with `tasks/get` and `tasks/result`.",
-    run: run!(scenes::follow_for_monitors),
+    run: run!(setup::follow_for_monitors),
     ..CHECK
 };
 

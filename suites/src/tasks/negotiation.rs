@@ -1,9 +1,9 @@
 //! Who may ask for a task, and of whom.
 
-use mcpgrill_core::session::client::{Client, declining};
-use mcpgrill_core::surface::declares;
+use mcpgrill_protocol::client::{Client, declining};
+use mcpgrill_protocol::surface::declares;
 
-use super::scenes::{as_task, creation, task_call, task_support};
+use super::setup::{as_task, creation, task_call, task_support};
 use super::{TOOL_TASKS, created, is_task_request, must_hold, should_hold};
 use crate::asking::{ROOTS, asks, provoke};
 use crate::prelude::*;
@@ -26,7 +26,7 @@ async fn ask_for_a_task(cx: &Cx) -> Verdict {
     if !cx.surface().declares(TOOL_TASKS) {
         return Err(Stop::not_applicable("the server neither declares nor makes tasks"));
     }
-    Err(Stop::untested(format!("a call as a task drew {}, and no task", creation?)))
+    Err(Stop::untested(format!("a call as a task got {}, and no task", creation?)))
 }
 
 fn capability_declared(transcript: &Transcript, tally: &mut Tally) {
@@ -80,7 +80,7 @@ pub(super) const SERVER_CANCELS_BY_METHOD: Check = Check {
     id: "tasks/server-cancels-by-method",
     title: "A server stops a task on the client with `tasks/cancel`",
     clauses: &must_hold("basic/utilities/cancellation#behavior-requirements"),
-    sends: "`probes.samples`, if it has `patience`, from a client that runs sampling as a task which never ends.",
+    sends: "`probes.samples`, if it has `input_timeout`, from a client that runs sampling as a task which never ends.",
     passes: "`tasks/cancel`, and no `notifications/cancelled` for the request that made the task.",
     fix: "Keep the task's id from the client's answer, and cancel by that.",
     run: run!(outlast_the_server),
@@ -90,12 +90,12 @@ pub(super) const SERVER_CANCELS_BY_METHOD: Check = Check {
 
 async fn outlast_the_server(cx: &Cx) -> Verdict {
     let probe = cx.probe("samples")?;
-    let hint = "give probes.samples a `patience`: how long the server waits for the client";
-    let patience = probe.patience.ok_or_else(|| Stop::untested(hint))?;
+    let hint = "give probes.samples a `input_timeout`: how long the server waits for the client";
+    let timeout = probe.input_timeout.ok_or_else(|| Stop::untested(hint))?;
     let tasks = json!({"cancel": {}, "requests": {"sampling": {"createMessage": {}}}});
     let client = Client { capabilities: json!({"sampling": {}, "tasks": tasks}), answer: never_finishing };
     let session = cx.open(&cx.options().client(client).listening()).await?;
-    session.call_tool(probe).within(patience.saturating_add(cx.target().limits.timeout)).await;
+    session.call_tool(probe).within(timeout.saturating_add(cx.target().limits.timeout)).await;
     session.settle().await;
     Err(Stop::untested("the server cancelled no task on the client"))
 }
@@ -126,7 +126,7 @@ fn server_cancels_by_method(transcript: &Transcript, tally: &mut Tally) {
 
 pub(super) const FORBIDDEN_TOOL_ERROR: Check = Check {
     id: "tasks/forbidden-tool-error",
-    title: "Calling a tool as a task, when it does not support that, draws -32601",
+    title: "Calling a tool as a task, when it does not support that, gets -32601",
     clauses: &should_hold("basic/utilities/tasks#tool-level-negotiation"),
     needs: &[Need::Capability(TOOL_TASKS)],
     sends: "`probes.ok` or a harmless tool, whose `taskSupport` is absent or forbidden, with a `task` member.",
@@ -146,7 +146,7 @@ async fn forbidden_tool_error(cx: &Cx) -> Verdict {
 
 pub(super) const REQUIRED_TOOL_ERROR: Check = Check {
     id: "tasks/required-tool-error",
-    title: "Calling a tool plainly, when it runs only as a task, draws -32601",
+    title: "Calling a tool plainly, when it runs only as a task, gets -32601",
     clauses: &must_hold("basic/utilities/tasks#tool-level-negotiation"),
     needs: &[Need::Capability(TOOL_TASKS)],
     sends: "`probes.task` or a harmless tool, whose `taskSupport` is required, with no `task` member.",

@@ -1,8 +1,8 @@
 //! A task's result, and the `_meta` that ties messages to their task.
 
-use mcpgrill_core::session::meta::RELATED_TASK;
+use mcpgrill_protocol::meta::RELATED_TASK;
 
-use super::scenes::{Asking, Followed, Task, asking, followed};
+use super::setup::{Asking, Followed, Task, asking, followed};
 use super::{FOLLOWED, TOO_QUICK, has_ended, must_hold, should_hold};
 use crate::prelude::*;
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use mcpgrill_core::session::meta::{PROGRESS_TOKEN, RELATED_TASK};
+use mcpgrill_protocol::meta::{PROGRESS_TOKEN, RELATED_TASK};
 
-use super::scenes::{Asking, asking};
+use super::setup::{Asking, asking};
 use super::{FOLLOWED, created, described, has_ended, must_hold, should_hold};
 use crate::prelude::*;
 

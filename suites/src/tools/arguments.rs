@@ -1,8 +1,9 @@
 //! Calls whose arguments break the tool's own `inputSchema`, each derived from a plain call.
 
-use mcpgrill_core::sample;
-use mcpgrill_core::schema::{self, Dialect};
-use mcpgrill_core::target::Probe;
+use mcpgrill_core::config::Probe;
+use mcpgrill_protocol::generate::sample;
+use mcpgrill_protocol::schema;
+use mcpgrill_protocol::schema::Dialect;
 use serde_json::Map;
 
 use super::DECLARED;

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use mcpgrill_core::surface::Tool;
-use mcpgrill_core::target::Probe;
+use mcpgrill_core::config::Probe;
+use mcpgrill_protocol::surface::Tool;
 
 use crate::prelude::*;
 
@@ -54,7 +54,9 @@ pub(crate) fn lacking(cx: &Cx, hint: &str) -> Stop {
         return Stop::untested(format!("a call to {tool} was not answered in time (--timeout raises the limit)"));
     }
     let rules = &cx.target().tools;
-    let allowed = cx.surface().tools.iter().filter(|tool| rules.allow.matches(tool.name()) && cx.may_call(tool));
+    let allowed = cx.surface().tools.iter().filter(|tool| {
+        rules.allow.matches(tool.name()) && cx.policy().may_pick(tool.name()) && !cx.is_fatal(tool.name())
+    });
     Stop::untested(match allowed.take(MOST_CALLED).find_map(|tool| Some((tool.name(), obstacle(tool)?))) {
         Some((name, obstacle)) => format!("{hint} ({name} is allowed, but {obstacle})"),
         None if rules.allow.is_empty() => format!("{hint}, or pass --allow-tool"),
@@ -73,7 +75,7 @@ fn obstacle(tool: &Tool) -> Option<&'static str> {
     } else if tool.seems_slow_by_default() {
         Some("looks slow")
     } else {
-        tool.sample_call().is_none().then_some("no arguments could be made up for it")
+        Probe::sample(tool).is_none().then_some("no arguments could be made up for it")
     }
 }
 
@@ -87,6 +89,6 @@ fn planned(cx: &Cx) -> Vec<Probe> {
     let mut tools: Vec<_> = cx.callable_tools().filter(is_due).collect();
     // Writes go first, so that reads have something to return. An output schema gives more to check.
     tools.sort_by_key(|tool| (tool.get("outputSchema").is_none(), tool.is_harmless(), tool.name()));
-    let derived = tools.into_iter().take(MOST_TRIED).filter_map(Tool::sample_call);
+    let derived = tools.into_iter().take(MOST_TRIED).filter_map(Probe::sample);
     named.cloned().into_iter().chain(derived).take(MOST_CALLED).collect()
 }

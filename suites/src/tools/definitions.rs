@@ -2,7 +2,8 @@
 
 use super::DECLARED;
 use crate::content::quoted;
-use crate::lists::{self, judge_each};
+use crate::lists;
+use crate::lists::judge_each;
 use crate::message_schemas::TOOL;
 use crate::prelude::*;
 use crate::schema::expect_valid_schema_of;

@@ -1,6 +1,6 @@
 //! Which way a call fails: as a JSON-RPC error, or as a result with `isError`.
 
-use mcpgrill_core::target::Probe;
+use mcpgrill_core::config::Probe;
 
 use super::DECLARED;
 use super::calls::{NO_CALL, lacking, succeeding};
@@ -10,7 +10,7 @@ use crate::prelude::*;
 
 pub(super) const UNKNOWN_TOOL: Check = Check {
     id: "tools/unknown-tool-protocol-error",
-    title: "A call to an unknown tool draws a JSON-RPC error",
+    title: "A call to an unknown tool gets a JSON-RPC error",
     clauses: &[should(V2024_11_05, "server/tools#error-handling")],
     needs: &[DECLARED],
     sends: "tools/call with a name that no server has.",
@@ -22,7 +22,7 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
 
 pub(super) const MALFORMED_CALL: Check = Check {
     id: "tools/malformed-call-protocol-error",
-    title: "A call without a name draws a JSON-RPC error",
+    title: "A call without a name gets a JSON-RPC error",
     clauses: &[should(V2025_11_25, "server/tools#error-handling")],
     needs: &[DECLARED],
     sends: "tools/call with arguments and no name.",
@@ -54,7 +54,7 @@ async fn name_case_sensitive(cx: &Cx) -> Verdict {
     let swap = |c: char| if c.is_ascii_lowercase() { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() };
     let swapped = |call: Probe| {
         let name: String = call.tool.as_ref()?.chars().map(swap).collect();
-        let is_free = cx.surface().tool(&name).is_none() && !cx.target().tools.deny.matches(&name);
+        let is_free = cx.surface().tool(&name).is_none() && cx.policy().may_call_as_given(&name);
         is_free.then_some(Probe { tool: Some(name), ..call })
     };
     let call = succeeding(cx).await.into_iter().find_map(swapped).ok_or_else(|| lacking(cx, NO_CALL))?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mcpgrill_core::schema::{Subschema, subschemas};
+use mcpgrill_protocol::schema::{Subschema, subschemas};
 
 use super::definitions::OF_EACH_TOOL;
 use crate::content::{items, quoted};

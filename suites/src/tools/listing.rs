@@ -1,7 +1,8 @@
 //! The list of tools as a whole.
 
 use super::DECLARED;
-use crate::lists::{self, changes};
+use crate::lists;
+use crate::lists::changes;
 use crate::prelude::*;
 
 pub(super) const CAPABILITY_DECLARED: Check = Check {

@@ -8,9 +8,9 @@ mod header_annotations;
 mod listing;
 mod results;
 
-use crate::prelude::*;
-
 pub(crate) use definitions::output_schema;
+
+use crate::prelude::*;
 
 const DECLARED: Need = Need::Capability("tools");
 

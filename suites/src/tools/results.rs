@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use mcpgrill_core::schema::{self, Fit, Schema};
-use mcpgrill_core::surface::{Tool, declares};
+use mcpgrill_protocol::schema;
+use mcpgrill_protocol::schema::{Fit, Schema};
+use mcpgrill_protocol::surface::{Tool, declares};
 
 use super::calls::{NO_CALL, provoke};
 use super::{DECLARED, output_schema};

@@ -43,7 +43,7 @@ fn rewrite_batch(bytes: &mut Vec<u8>, rewrite: fn(&mut Vec<Value>)) {
     }
 }
 
-/// Makes the notifications of a mixed batch draw errors.
+/// Makes the notifications of a mixed batch get errors.
 fn give_null_ids(batch: &mut [Value]) {
     if batch.len() > 1 {
         for member in batch.iter_mut().filter_map(Value::as_object_mut) {
@@ -52,7 +52,7 @@ fn give_null_ids(batch: &mut [Value]) {
     }
 }
 
-/// Makes an empty batch draw its error within an array.
+/// Makes an empty batch get its error within an array.
 fn fill_if_empty(batch: &mut Vec<Value>) {
     if batch.is_empty() {
         batch.push(Value::Null);

@@ -7,4 +7,5 @@ pub(super) use super::flaw::{crash, remove};
 pub(super) use super::{Area, Fault, Profile};
 pub(super) use crate::call::Call;
 pub(super) use crate::protocol::handle;
-pub(super) use crate::rpc::{self, *};
+pub(super) use crate::rpc;
+pub(super) use crate::rpc::*;

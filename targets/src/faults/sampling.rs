@@ -10,8 +10,8 @@ pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
 const PROFILES: &[Profile] = &[Profile {
     name: "impatient",
     about: "Waits only half a second for the client's input",
-    apply: |settings| settings.asking.patience = Duration::from_millis(500),
-    target: "probes.samples.patience = '500ms'\nprobes.elicits.patience = '500ms'",
+    apply: |settings| settings.asking.timeout = Duration::from_millis(500),
+    target: "probes.samples.input_timeout = '500ms'\nprobes.elicits.input_timeout = '500ms'",
 }];
 
 const FAULTS: &[Fault] = &[

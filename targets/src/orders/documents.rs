@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::desk::id_schema;
-use super::resources::{self, LOGO_PNG, ORDER_PREFIX};
+use super::resources;
+use super::resources::{LOGO_PNG, ORDER_PREFIX};
 use super::tool::{Tool, failure};
 use crate::call::Call;
 use crate::rpc::Answer;

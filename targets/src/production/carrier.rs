@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::fetch::{self, Trouble};
+use super::fetch;
+use super::fetch::Trouble;
 use crate::call::Call;
 use crate::orders::desk::id_schema;
 use crate::orders::tool::{Tool, failure, text};
@@ -15,10 +16,10 @@ pub const TOOL: &str = "track_parcel";
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
     pub attempts: u32,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
-pub const USUAL: Settings = Settings { attempts: 2, patience: Duration::from_millis(500) };
+pub const USUAL: Settings = Settings { attempts: 2, timeout: Duration::from_millis(500) };
 
 pub fn tool() -> Tool {
     Tool::new(TOOL, "Asks the carrier where an order is. Use it once it has shipped.", |call| Box::pin(track(call)))
@@ -31,7 +32,7 @@ async fn track(call: &Call) -> Answer {
     let carrier = call.server.production.carrier_url.as_deref().unwrap_or_default();
     let url = format!("{carrier}/parcels/{}", call.arguments()["id"].as_str().unwrap_or_default());
     for _ in 0..settings.attempts {
-        match fetch::json(&url, settings.patience).await {
+        match fetch::json(&url, settings.timeout).await {
             Ok(parcel) => return Ok(text(&format!("The carrier says {parcel}"))),
             // Asking again would only keep the caller waiting twice as long.
             Err(Trouble::TimedOut) => return Ok(failure("The carrier is slow to answer. Try again later.")),

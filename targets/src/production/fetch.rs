@@ -19,8 +19,8 @@ pub enum Trouble {
 }
 
 /// The document at a plain `http` URL.
-pub async fn json(url: &str, patience: Duration) -> Result<Value, Trouble> {
-    tokio::time::timeout(patience, get(url)).await.map_err(|_| Trouble::TimedOut)?.map_err(|_| Trouble::Failed)
+pub async fn json(url: &str, timeout: Duration) -> Result<Value, Trouble> {
+    tokio::time::timeout(timeout, get(url)).await.map_err(|_| Trouble::TimedOut)?.map_err(|_| Trouble::Failed)
 }
 
 async fn get(url: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {

@@ -9,8 +9,8 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 
-use super::Caller;
-use super::discovery::{self, RESOURCE_METADATA, SCOPES};
+use super::discovery::{RESOURCE_METADATA, SCOPES};
+use super::{Caller, discovery};
 use crate::server::Server;
 
 /// It implies every other scope.

@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::fetch;
 
-const KEYS_PATIENCE: Duration = Duration::from_secs(5);
+const KEYS_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Issuer {
@@ -47,7 +47,7 @@ impl Issuer {
 
     async fn keys(&self) -> Result<&JwkSet, &'static str> {
         let fetch = async || {
-            let document = fetch::json(&self.jwks_url, KEYS_PATIENCE).await.ok();
+            let document = fetch::json(&self.jwks_url, KEYS_TIMEOUT).await.ok();
             document.and_then(|keys| serde_json::from_value(keys).ok()).ok_or("the issuer's keys are out of reach")
         };
         self.keys.get_or_try_init(fetch).await

@@ -8,9 +8,10 @@ use serde_json::Value;
 use super::{ASSUMED, handshake};
 use crate::call::Call;
 use crate::peer::{Outbox, Peer};
-use crate::production::{self, Caller};
-use crate::rpc::{self, Error, INVALID_REQUEST, PARSE_ERROR};
+use crate::production::Caller;
+use crate::rpc::{Error, INVALID_REQUEST, PARSE_ERROR};
 use crate::server::Server;
+use crate::{production, rpc};
 
 /// Where a frame came from, and where its answer goes.
 #[derive(Debug, Clone)]
@@ -21,20 +22,20 @@ pub struct Origin {
     pub outbox: Outbox,
 }
 
-/// Handles one line or body, and sends whatever it draws.
+/// Handles one line or body, and sends whatever it gets.
 pub async fn receive(origin: Origin, bytes: Vec<u8>) {
     if let Some(parsed) = parse(&origin.server, bytes) {
         dispatch(origin, parsed).await;
     }
 }
 
-/// A line or body as JSON, or the error that it draws. `None` if a fault dropped it.
+/// A line or body as JSON, or the error that it gets. `None` if a fault dropped it.
 pub fn parse(server: &Server, bytes: Vec<u8>) -> Option<Result<Value, Error>> {
     let bytes = server.layer.input(bytes)?;
     Some(serde_json::from_slice(&bytes).map_err(|_| Error::new(PARSE_ERROR, "Parse error")))
 }
 
-/// Handles what [`parse`] gave, and sends whatever it draws.
+/// Handles what [`parse`] gave, and sends whatever it gets.
 pub async fn dispatch(origin: Origin, parsed: Result<Value, Error>) {
     let reply = match parsed {
         Err(error) => Some(rpc::refusal(error)),
@@ -60,7 +61,7 @@ async fn receive_one(origin: &Origin, message: Value) -> Option<Value> {
     origin.server.layer.around(Call { message, server, peer, caller, outbox }).await
 }
 
-/// The response to one message. A notification, a response and a cancelled request draw none.
+/// The response to one message. A notification, a response and a cancelled request get none.
 pub async fn handle(call: &Call) -> Option<Value> {
     let message = &call.message;
     let is_usable_id = call.id().is_string() || call.id().is_i64() || call.id().is_u64();

@@ -15,7 +15,8 @@ use super::events;
 use super::http::new_session_id;
 use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
-use crate::protocol::{self, Origin};
+use crate::protocol;
+use crate::protocol::Origin;
 use crate::server::{Server, lock};
 
 struct Endpoint {

@@ -9,7 +9,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::LARGEST_MESSAGE;
 use crate::peer::{Outbox, Peer};
-use crate::protocol::{self, Origin};
+use crate::protocol;
+use crate::protocol::Origin;
 use crate::server::Server;
 
 const READ_AT_ONCE: usize = 64 * 1024;
@@ -61,7 +62,7 @@ async fn read_lines(origin: Origin) -> io::Result<()> {
     while let read @ [_, ..] = stdin.fill_buf().await? {
         let end = (origin.server.settings.stdio.frame_length)(read);
         let length = end.unwrap_or(read.len());
-        // A line that is too long is cut short, and so draws one parse error.
+        // A line that is too long is cut short, and so gets one parse error.
         line.extend_from_slice(&read[..length.min(LARGEST_MESSAGE - line.len())]);
         stdin.consume(length);
         if let Some(line) = end.map(|_| std::mem::take(&mut line)) {

@@ -4,8 +4,8 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
 use humantime::format_duration;
-use mcpgrill_core::target::parse_duration;
-use mcpgrill_core::target::workload::{Entry, Workload};
+use mcpgrill_core::config::parse_duration;
+use mcpgrill_core::config::workload::{Entry, Workload};
 use serde_json::{Map, Value};
 
 use super::words::{flag, switches};

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use mcpgrill_core::BadInput;
 use mcpgrill_reports::{Document, Format, file};
 
-use crate::console::{self, STDOUT};
+use crate::console;
+use crate::console::STDOUT;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Output")]

@@ -1,5 +1,6 @@
 //! Arguments that several commands share.
 
+#[cfg(feature = "load")]
 mod calls;
 mod formats;
 mod output;
@@ -9,6 +10,7 @@ mod target;
 mod tracing;
 pub mod words;
 
+#[cfg(feature = "load")]
 pub use calls::CallArgs;
 pub use formats::FormatArgs;
 pub use output::OutputArgs;

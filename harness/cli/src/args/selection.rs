@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
+use mcpgrill_core::BadInput;
 use mcpgrill_core::check::Check;
 use mcpgrill_core::report::Report;
-use mcpgrill_core::runner::{self, Plan, Progress};
-use mcpgrill_core::target::{Globs, Target};
-use mcpgrill_core::{BadInput, text};
+use mcpgrill_core::target::Target;
+use mcpgrill_protocol::{Globs, text};
 use mcpgrill_reports::Matrix;
+use mcpgrill_runner as runner;
+use mcpgrill_runner::{Plan, Progress};
 use mcpgrill_suites::production::NAMES_DISTINCT;
 use tokio_util::sync::CancellationToken;
 

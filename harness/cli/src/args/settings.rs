@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use humantime::format_duration;
-use mcpgrill_core::target::{Target, parse_duration};
-use mcpgrill_core::{BadInput, Revision};
+use mcpgrill_core::BadInput;
+use mcpgrill_core::config::parse_duration;
+use mcpgrill_core::target::Target;
+use mcpgrill_protocol::Revision;
 
 use super::words::{flag, switches};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mcpgrill_core::BadInput;
-use mcpgrill_core::target::{Target, client_config};
+use mcpgrill_core::target::Target;
 
 use super::SettingArgs;
 
@@ -47,18 +47,16 @@ impl TargetArgs {
     /// Only a client's configuration names more than one.
     pub fn resolve_all(&self) -> Result<Vec<Target>, BadInput> {
         let mut targets = match &self.client_config {
-            Some(file) => client_config::read(file, &self.servers)?,
+            Some(file) => Target::from_client_config(file, &self.servers)?,
             None => vec![self.read()?],
         };
         for target in &mut targets {
             self.settings.lay_over(target)?;
             if let Some(url) = &self.url {
-                target.url = Some(url.clone());
-                target.invocation.extend(["--url".to_owned(), url.clone()]);
+                target.set_url(url);
             }
             if !self.command.is_empty() {
-                target.command.clone_from(&self.command);
-                target.invocation.extend(["--".to_owned()].into_iter().chain(self.command.clone()));
+                target.set_command(self.command.clone());
             }
             target.validate()?;
         }

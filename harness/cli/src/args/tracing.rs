@@ -8,6 +8,9 @@ use mcpgrill_core::BadInput;
 use mcpgrill_core::target::Target;
 use mcpgrill_core::tracing::Tracing;
 
+#[cfg(feature = "tracing")]
+use crate::otlp::exporter;
+
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Tracing")]
 pub struct TraceArgs {
@@ -21,12 +24,19 @@ pub struct TraceArgs {
 
 impl TraceArgs {
     pub const EVERY_CALL: Duration = Duration::ZERO;
+    #[cfg(feature = "load")]
     pub const UNDER_LOAD: Duration = Duration::from_millis(10);
 
     /// `usual` is the least time between traced calls, unless a rate is given.
     pub fn lay_over(&self, target: &mut Target, usual: Duration) -> Result<(), BadInput> {
         let spacing = self.otlp_rate.map_or(usual, |rate| Duration::from_secs(1) / rate.get());
-        target.tracing = self.otlp.as_deref().map(|url| Tracing::start(url, spacing)).transpose()?.map(Arc::new);
+        let exporter = self.otlp.as_deref().map(exporter).transpose()?;
+        target.tracing = exporter.map(|exporter| Arc::new(Tracing::new(exporter, spacing)));
         Ok(())
     }
+}
+
+#[cfg(not(feature = "tracing"))]
+fn exporter(_: &str) -> Result<Box<dyn mcpgrill_core::tracing::Exporter>, BadInput> {
+    Err(BadInput("--otlp needs a build with the `tracing` feature".to_owned()))
 }

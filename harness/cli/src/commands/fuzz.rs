@@ -5,10 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use indicatif::ProgressBar;
+use mcpgrill_core::BadInput;
+use mcpgrill_core::config::parse_duration;
 use mcpgrill_core::report::fuzz::LeftAlone;
-use mcpgrill_core::target::{Globs, Target, parse_duration};
-use mcpgrill_core::text::{clip, printable};
+use mcpgrill_core::target::Target;
 use mcpgrill_fuzz::{Plan, Progress, Saved, Watchers};
+use mcpgrill_protocol::Globs;
+use mcpgrill_protocol::text::{clip, printable};
 
 use crate::args::{OutputArgs, TargetArgs};
 use crate::exit::{Error, Outcome};
@@ -45,7 +48,8 @@ impl Args {
     pub fn run(self) -> Outcome {
         let target = Arc::new(self.target.resolve()?);
         self.output.prepare()?;
-        let (saved, only) = (Saved::read_all(&self.findings)?, Globs::try_from(self.only.clone())?);
+        let (saved, only) =
+            (Saved::read_all(&self.findings)?, Globs::try_from(self.only.clone()).map_err(BadInput::from)?);
         runtime::run(async |interrupt| {
             let plan = Plan {
                 seed: self.seed.unwrap_or_else(new_seed),

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use humantime::format_duration;
 use indicatif::ProgressBar;
-use mcpgrill_core::target::workload::{Threshold, Workload};
-use mcpgrill_core::target::{Target, parse_duration};
+use mcpgrill_core::config::parse_duration;
+use mcpgrill_core::config::workload::{Threshold, Workload};
+use mcpgrill_core::target::Target;
 use mcpgrill_load::{Goal, Options, Progress};
 use tokio_util::sync::CancellationToken;
 
@@ -101,12 +102,7 @@ impl PaceArgs {
 }
 
 pub(super) fn options(flags: Vec<String>, interrupt: CancellationToken) -> Options {
-    Options {
-        checks: mcpgrill_suites::catalogue().collect(),
-        generate: mcpgrill_fuzz::sample_arguments,
-        flags,
-        interrupt,
-    }
+    Options { checks: mcpgrill_suites::catalogue().collect(), flags, interrupt }
 }
 
 pub(super) fn explain(target: &Target, error: mcpgrill_load::Error) -> Error {

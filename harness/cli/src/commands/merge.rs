@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use mcpgrill_core::BadInput;
+use mcpgrill_core::config::workload::Threshold;
 use mcpgrill_core::report::Report;
-use mcpgrill_core::target::workload::Threshold;
 use mcpgrill_reports::json;
 
 use crate::args::OutputArgs;

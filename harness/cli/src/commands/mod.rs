@@ -7,12 +7,15 @@ mod explain;
 mod fuzz;
 mod init;
 mod list;
+#[cfg(feature = "load")]
 mod load;
 mod matrix;
+#[cfg(feature = "load")]
 mod merge;
 mod render;
 mod replay;
 mod serve;
+#[cfg(feature = "load")]
 mod worker;
 
 use crate::exit::Outcome;
@@ -47,10 +50,13 @@ pub enum Command {
     /// Send a saved fuzz finding again
     Replay(Box<replay::Args>),
     /// Measure how much load a server holds, checking every answer
+    #[cfg(feature = "load")]
     Load(Box<load::Args>),
     /// Make load as a worker of a Locust master
+    #[cfg(feature = "load")]
     Worker(Box<worker::Args>),
     /// Join the load reports of several machines into one
+    #[cfg(feature = "load")]
     Merge(Box<merge::Args>),
     /// Show what changed between two reports
     Diff(Box<diff::Args>),
@@ -76,8 +82,11 @@ impl Command {
             Self::Check(args) => args.run(),
             Self::Fuzz(args) => args.run(),
             Self::Replay(args) => args.run(),
+            #[cfg(feature = "load")]
             Self::Load(args) => args.run(),
+            #[cfg(feature = "load")]
             Self::Worker(args) => args.run(),
+            #[cfg(feature = "load")]
             Self::Merge(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Matrix(args) => args.run(),

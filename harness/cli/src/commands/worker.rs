@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use mcpgrill_core::BadInput;
+use mcpgrill_core::config::parse_duration;
+use mcpgrill_core::config::workload::Threshold;
 use mcpgrill_core::report::Report;
-use mcpgrill_core::target::parse_duration;
-use mcpgrill_core::target::workload::Threshold;
 use mcpgrill_load::{Host, MasterAddress, Merged};
 use mcpgrill_reports::{Document, Format};
 

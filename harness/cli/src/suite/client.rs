@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use libtest_mimic::{Failed, Trial};
-use mcpgrill_core::server::Server;
 use mcpgrill_core::session::Session;
-use mcpgrill_core::surface::Surface;
+use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_core::target::Target;
-use mcpgrill_core::text::printable;
+use mcpgrill_protocol::text::printable;
 use serde_json::{Value, json};
 
 use super::{OwnCheck, Result};
@@ -21,7 +20,7 @@ impl Client {
     /// The `result` of a request. A JSON-RPC error, or no answer in time, is an `Err`.
     pub async fn request(&self, method: &str, params: Value) -> Result<Value> {
         let reply = self.0.request(method, params).await;
-        if reply.is_result() { Ok(reply.result().clone()) } else { Err(format!("{method} drew {reply}").into()) }
+        if reply.is_result() { Ok(reply.result().clone()) } else { Err(format!("{method} got {reply}").into()) }
     }
 
     /// The `result` of `tools/call`, also where it has `isError`.
@@ -45,11 +44,8 @@ pub(super) fn trial(name: String, target: Arc<Target>, check: OwnCheck) -> Trial
 }
 
 async fn run(target: &Arc<Target>, check: OwnCheck) -> Result {
-    let (server, session) = Server::start(Arc::clone(target)).await?.open_newest(&target.revisions).await?;
-    session.set_surface(Arc::new(Surface::survey(&session).await));
-    let client = Client(session);
-    let verdict = check(&client).await;
-    client.0.close().await;
-    server.stop().await;
+    let supervisor = Supervisor::start(target, &target.revisions).await?;
+    let verdict = check(&Client(supervisor.session.clone())).await;
+    supervisor.stop().await;
     verdict
 }

@@ -11,15 +11,15 @@ use std::sync::Arc;
 use futures_util::future::LocalBoxFuture;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use mcpgrill_core::BadInput;
-use mcpgrill_core::check::Check;
 use mcpgrill_core::report::Report;
-use mcpgrill_core::runner::{self, Plan, SERVER_SURVIVES};
 use mcpgrill_core::target::Target;
 use mcpgrill_reports::{Baseline, Case, Conclusion, Ending, Outcome};
+use mcpgrill_runner as runner;
+use mcpgrill_runner::Plan;
 
 pub use self::client::Client;
-use crate::exit::{self, Error, Exit};
-use crate::{console, runtime};
+use crate::exit::{Error, Exit};
+use crate::{console, exit, runtime};
 
 /// How a check of your own ends. It may also panic, as `assert!` does.
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -38,14 +38,16 @@ pub struct Suite {
 impl Suite {
     /// A server to launch and speak stdio to.
     pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let target = Target::command(words);
-        Self::new(Ok(Target { invocation: [vec!["--".to_owned()], target.command.clone()].concat(), ..target }))
+        let mut target = Target::default();
+        target.set_command(words.into_iter().map(Into::into).collect());
+        Self::new(Ok(target))
     }
 
     /// A server that is already running.
     pub fn url(url: impl Into<String>) -> Self {
-        let url = url.into();
-        Self::new(Ok(Target { invocation: vec!["--url".to_owned(), url.clone()], ..Target::url(url) }))
+        let mut target = Target::default();
+        target.set_url(&url.into());
+        Self::new(Ok(target))
     }
 
     /// A server as a target file describes it, with its probes and policies.
@@ -55,7 +57,7 @@ impl Suite {
 
     /// Launches this program in place of the target file's, such as `env!("CARGO_BIN_EXE_server")`.
     pub fn program(mut self, program: impl Into<String>) -> Self {
-        if let Ok(Target { command, .. }) = &mut self.target {
+        if let Ok(command) = self.target.as_mut().map(|target| &mut target.command) {
             command.splice(..command.len().min(1), [program.into()]);
         }
         self
@@ -99,7 +101,8 @@ impl Suite {
         }
         target.validate()?;
         let (target, baseline) = (Arc::new(target), self.baseline.as_deref().map(Baseline::read).transpose()?);
-        let ids: Vec<_> = mcpgrill_suites::catalogue().filter(is_run_by_check).map(|check| check.id).collect();
+        let ids: Vec<_> =
+            mcpgrill_suites::catalogue().filter(|check| check.is_judged_by_runner()).map(|check| check.id).collect();
         let is_selected = |id: &&str| !arguments.list && !arguments.is_filtered_out(&Trial::test(*id, || Ok(())));
         let selected: Vec<_> = ids.iter().copied().filter(is_selected).map(str::to_owned).collect();
 
@@ -117,15 +120,11 @@ impl Suite {
     }
 }
 
-fn is_run_by_check(check: &&Check) -> bool {
-    check.run.is_some() || check.watch.is_some() || check.id == SERVER_SURVIVES.id
-}
-
 /// One run serves all the tests.
 fn grade(target: &Arc<Target>, only: Option<Vec<String>>) -> std::result::Result<Report, Error> {
     let mut plan = Plan::new(mcpgrill_suites::catalogue());
     let filters = only.unwrap_or_default();
-    plan.only.add(&filters)?;
+    plan.only.add(&filters).map_err(BadInput::from)?;
     runtime::run(async |interrupt| {
         match runner::check(Arc::clone(target), &Plan { interrupt, ..plan }, &|_| {}).await {
             Ok(report) if report.partial => Err(Error::interrupted()),
@@ -142,7 +141,7 @@ fn trial(id: &str, cases: &[Case]) -> Trial {
         let Some(case) = gravest else {
             return Ok(Completion::ignored_with("not a rule of this revision and transport"));
         };
-        let text = mcpgrill_core::text::printable;
+        let text = mcpgrill_protocol::text::printable;
         match case.outcome {
             Outcome::Passed => Ok(Completion::Completed),
             Outcome::Skipped => Ok(Completion::ignored_with(text(&case.message))),

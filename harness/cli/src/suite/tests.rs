@@ -49,7 +49,7 @@ fn a_check_of_one_s_own_fails_on_an_error_or_a_panic() {
         .check("own/panics", async |_| panic!("on purpose"));
     let (exit, printed) = run(suite, "own/");
     assert!(exit == Exit::Failed && printed.contains("1 passed; 2 failed"), "{printed}");
-    assert!(printed.contains("absent drew error -32601"), "{printed}");
+    assert!(printed.contains("absent got error -32601"), "{printed}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use mcpgrill_core::target::probe::KINDS;
+use mcpgrill_core::config::probe::KINDS;
 use serde_json::{Value, json};
 
 use crate::support::{Folder, run};

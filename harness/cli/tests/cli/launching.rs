@@ -160,7 +160,7 @@ mod through_a_shell {
     #[test]
     fn a_command_that_speaks_no_mcp_shows_what_it_printed() {
         let line = "check --startup-timeout 2s --timeout 2s -- sh -c 'echo usage: serve --stdio; exec sleep 120'";
-        run(line).exits(3).says("initialize drew no answer").says("usage: serve --stdio");
+        run(line).exits(3).says("initialize got no answer").says("usage: serve --stdio");
     }
 
     #[test]

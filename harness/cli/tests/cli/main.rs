@@ -1,5 +1,6 @@
 //! Tests that run the `mcpgrill` binary as a user would. They share one test binary, which keeps linking short.
 
+mod agreement;
 mod catalogue;
 #[cfg(unix)]
 mod fatal_tools;
@@ -7,11 +8,16 @@ mod fuzz;
 #[cfg(unix)]
 mod hostile;
 mod launching;
+mod layers;
 mod load;
 mod manual;
+mod mock;
+mod panics;
 #[cfg(unix)]
 mod processes;
 mod production;
+mod released;
 mod reports;
 mod support;
+mod tool_policy;
 mod tracing;

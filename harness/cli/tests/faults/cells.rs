@@ -3,7 +3,7 @@
 use std::fmt;
 
 use mcpgrill_core::check::Check;
-use mcpgrill_core::{Revision, Transport};
+use mcpgrill_protocol::{Revision, Transport};
 use mcpgrill_targets::Fault;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

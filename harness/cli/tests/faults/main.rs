@@ -1,20 +1,20 @@
-//! The fault matrix: every check passes on the clean reference server, and fails on its fault.
+//! The fault matrix: every check passes on the clean reference server, and fails on its fault, at the recorded level and
+//! for the recorded reason.
 //!
 //! `cargo test --test faults -- session/` runs one area; `--list` names every trial. The `alone` trials, which show that a
 //! fault fails nothing else, each make a whole run, so they wait for `--ignored`.
 
 mod cells;
+mod expected;
 mod runs;
 
+use cells::Cell;
 use libtest_mimic::{Arguments, Failed, Trial};
-use mcpgrill_core::Transport;
 use mcpgrill_core::check::Check;
 use mcpgrill_core::report::{CheckResult, Status};
-use mcpgrill_core::runner::SERVER_SURVIVES;
+use mcpgrill_protocol::Transport;
 use mcpgrill_suites::catalogue;
 use mcpgrill_targets::{Fault, faults};
-
-use cells::Cell;
 use runs::Run;
 
 /// A run mostly waits, so each core can carry several.
@@ -32,7 +32,9 @@ fn main() -> std::process::ExitCode {
         }
     }
     for fault in faults() {
-        let Some(check) = catalogue().find(|check| check.id == fault.check_id()).filter(is_run_by_check) else {
+        let Some(check) =
+            catalogue().find(|check| check.id == fault.check_id()).filter(|check| check.is_judged_by_runner())
+        else {
             continue;
         };
         for (index, cell) in Cell::showing(fault, check).into_iter().enumerate() {
@@ -40,19 +42,18 @@ fn main() -> std::process::ExitCode {
             let needs_others = check.run.is_some() && check.watch.is_some() && fault.id != check.id && index == 0;
             let only = (!needs_others).then_some(check.id);
             let faulty = Run { cell, profiles: fault.profiles, fault: Some(fault.id), only };
-            trials.push(Trial::test(format!("fault {} {cell}", fault.id), move || tells_apart(check, faulty)));
+            let name = format!("fault {} {cell}", fault.id);
+            trials.push(Trial::test(name.clone(), move || tells_apart(&name, check, faulty)));
             if index == 0 {
                 let alone = move || fails_nothing_else(fault, Run { only: None, ..faulty });
                 trials.push(Trial::test(format!("alone {} {cell}", fault.id), alone).with_ignored_flag(true));
             }
         }
     }
-    libtest_mimic::run(&arguments, trials).exit_code()
-}
-
-/// The checks of `fuzz` and `load` meet their faults in those commands' tests.
-fn is_run_by_check(check: &&Check) -> bool {
-    check.run.is_some() || check.watch.is_some() || check.id == SERVER_SURVIVES.id
+    let names = trials.iter().map(|trial| trial.name().to_owned()).collect();
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    expected::save_if_updating(&names);
+    conclusion.exit_code()
 }
 
 fn every_check_has_a_fault() -> Result<(), Failed> {
@@ -67,17 +68,15 @@ fn nothing_fails(cell: Cell) -> Result<(), Failed> {
     none_of("failed on the clean server", report.results.iter().filter(is_bad))
 }
 
-fn tells_apart(check: &Check, faulty: Run) -> Result<(), Failed> {
+fn tells_apart(trial: &str, check: &Check, faulty: Run) -> Result<(), Failed> {
     let clean = Run { fault: None, only: None, ..faulty }.report()?;
     let on_clean: Vec<_> = clean.results.iter().filter(|result| result.id == check.id).collect();
     none_of("failed on the clean server", on_clean.iter().copied().filter(is_bad))?;
     expect_any(Status::Pass, "the clean server", &on_clean)?;
     let report = faulty.report()?;
-    expect_any(
-        Status::Fail,
-        "its fault",
-        &report.results.iter().filter(|result| result.id == check.id).collect::<Vec<_>>(),
-    )
+    let on_fault: Vec<_> = report.results.iter().filter(|result| result.id == check.id).collect();
+    expect_any(Status::Fail, "its fault", &on_fault)?;
+    expected::fails_as_recorded(trial, &on_fault)
 }
 
 fn fails_nothing_else(fault: &Fault, faulty: Run) -> Result<(), Failed> {

@@ -7,8 +7,9 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
 use mcpgrill_core::report::Report;
-use mcpgrill_core::runner::{self, Plan};
 use mcpgrill_core::target::Target;
+use mcpgrill_runner as runner;
+use mcpgrill_runner::Plan;
 use mcpgrill_targets::launch::Launch;
 
 use crate::cells::Cell;

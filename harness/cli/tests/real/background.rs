@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::support::Folder;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Background(pub Child);
 
@@ -33,7 +33,7 @@ impl Drop for Background {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started_at = Instant::now();
     while !holds() {
-        assert!(started_at.elapsed() < PATIENCE, "waited in vain until {what}");
+        assert!(started_at.elapsed() < TIMEOUT, "waited in vain until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -1,6 +1,8 @@
 //! A rule's level and source, revision by revision.
 
-use crate::Revision::{self, V2025_03_26, V2025_11_25, V2026_07_28};
+use mcpgrill_protocol::Revision;
+use mcpgrill_protocol::Revision::{V2025_03_26, V2025_11_25, V2026_07_28};
+
 use crate::report::Level;
 
 const SITE: &str = "https://modelcontextprotocol.io";

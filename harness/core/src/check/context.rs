@@ -6,37 +6,41 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use mcpgrill_protocol::surface::{Surface, Tool};
+use mcpgrill_protocol::tool_policy::ToolPolicy;
+use mcpgrill_protocol::{Revision, Transport};
 use tokio::sync::OnceCell;
 
 use super::{Stop, Tally, Verdict};
+use crate::config::Probe;
+use crate::config::auth::TokenKind;
+use crate::config::probe::ProbeKind;
 use crate::server::Server;
-use crate::session::{Author, NotOpened, Reply, Session, SessionOptions};
-use crate::surface::{Surface, Tool};
-use crate::target::probe::ProbeKind;
-use crate::target::{Probe, Target};
-use crate::{Revision, Transport};
+use crate::session::{Author, Credential, NotOpened, Session, SessionOptions};
+use crate::supervisor::Supervisor;
+use crate::target::Target;
 
-/// How many tools are tried in search of a call that succeeds.
-const OK_CANDIDATES: usize = 5;
-
-/// One revision of one live server: what its checks share. A restart makes a new one.
+/// What the checks of one revision share, for one life of the server.
 #[derive(Debug)]
-pub(crate) struct Stage {
-    pub server: Rc<Server>,
-    pub session: Session,
-    pub surface: Arc<Surface>,
+pub struct SharedContext {
+    pub supervisor: Supervisor,
     /// Further sessions that several checks use.
-    pub shared_sessions: RefCell<Vec<Session>>,
+    pub sessions: RefCell<Vec<Session>>,
     /// Tools that are called no more, since an ordinary call to them killed or hung the server.
-    pub fatal_tools: RefCell<Vec<String>>,
-    pub memo: Memo,
+    fatal_tools: Vec<String>,
+    memo: Memo,
     pub run_memo: Rc<Memo>,
+}
+
+impl SharedContext {
+    pub fn new(supervisor: Supervisor, fatal_tools: Vec<String>, run_memo: Rc<Memo>) -> Rc<Self> {
+        Rc::new(Self { supervisor, sessions: RefCell::default(), fatal_tools, memo: Memo::default(), run_memo })
+    }
 }
 
 /// Values that are worked out once, by whichever check asks first.
 #[derive(Debug, Default)]
-pub(crate) struct Memo(RefCell<HashMap<String, Rc<dyn Any>>>);
+pub struct Memo(RefCell<HashMap<String, Rc<dyn Any>>>);
 
 impl Memo {
     async fn get<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> T {
@@ -53,20 +57,20 @@ impl Memo {
 pub struct Cx {
     pub revision: Revision,
     pub transport: Transport,
-    pub(crate) stage: Rc<Stage>,
-    pub(crate) author: Arc<Author>,
+    shared: Rc<SharedContext>,
+    pub author: Arc<Author>,
     session: Session,
-    pub(crate) own_sessions: RefCell<Vec<Session>>,
-    pub(crate) tally: RefCell<Tally>,
+    pub own_sessions: RefCell<Vec<Session>>,
+    pub tally: RefCell<Tally>,
 }
 
 impl Cx {
-    pub(crate) fn new(stage: &Rc<Stage>, author: Arc<Author>) -> Self {
+    pub fn new(shared: &Rc<SharedContext>, author: Arc<Author>) -> Self {
         Self {
-            revision: stage.session.revision(),
-            transport: stage.session.transport(),
-            session: stage.session.written_by(&author),
-            stage: Rc::clone(stage),
+            revision: shared.supervisor.session.revision(),
+            transport: shared.supervisor.session.transport(),
+            session: shared.supervisor.session.written_by(&author),
+            shared: Rc::clone(shared),
             author,
             own_sessions: RefCell::default(),
             tally: RefCell::default(),
@@ -74,15 +78,15 @@ impl Cx {
     }
 
     pub fn target(&self) -> &Target {
-        self.stage.server.target()
+        self.shared.supervisor.server.target()
     }
 
     pub fn server(&self) -> &Server {
-        &self.stage.server
+        &self.shared.supervisor.server
     }
 
     pub fn surface(&self) -> &Surface {
-        &self.stage.surface
+        &self.shared.supervisor.surface
     }
 
     /// The open session that checks share. Its client declares no capabilities, and it holds the GET stream.
@@ -108,25 +112,25 @@ impl Cx {
 
     /// A connection of the check's own, with no handshake made.
     pub async fn connect(&self, options: &SessionOptions) -> Result<Session, NotOpened> {
-        let session = Session::connect(self.server(), options, Arc::clone(&self.author)).await?;
+        let session = self.server().connect_as(options, Arc::clone(&self.author)).await?;
         Ok(self.keep(session, &self.own_sessions))
     }
 
     /// A session that all checks which ask for `name` share. The first to ask sets its options.
     pub async fn shared_session(&self, name: &str, options: &SessionOptions) -> Result<Session, Stop> {
-        let open = async { Ok(self.keep(self.server().open(options).await?, &self.stage.shared_sessions)) };
+        let open = async { Ok(self.keep(self.server().open(options).await?, &self.shared.sessions)) };
         let session: Result<Session, NotOpened> = self.once(name, open).await;
         Ok(session?.written_by(&self.author))
     }
 
     /// Does `work` once for this revision, however many checks ask. A restart of the server forgets it.
     pub async fn once<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> T {
-        self.stage.memo.get(key, work).await
+        self.shared.memo.get(key, work).await
     }
 
     /// Does `work` once for the whole run. It suits questions whose answer does not depend on the revision.
     pub async fn once_per_run<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> T {
-        self.stage.run_memo.get(key, work).await
+        self.shared.run_memo.get(key, work).await
     }
 
     /// Records a result about one tool, resource or prompt. The check's own `Ok` then adds no further result.
@@ -139,7 +143,7 @@ impl Cx {
         let kind = ProbeKind::named(name).ok_or_else(|| Stop::Error(format!("there is no probe called {name}")))?;
         let probe = self.target().probes.get(name).ok_or_else(|| Stop::untested(kind.hint()))?;
         match &probe.tool {
-            Some(tool) if self.target().tools.deny.matches(tool) => {
+            Some(tool) if !self.policy().may_call_as_given(tool) => {
                 Err(Stop::untested(format!("probes.{name} calls {tool}, which tools.deny forbids")))
             }
             Some(tool) if self.is_fatal(tool) => Err(Stop::untested(stopped_by(tool))),
@@ -147,21 +151,19 @@ impl Cx {
         }
     }
 
-    /// Whether the target lets `tool` be called, and the server has not been lost to it.
-    pub fn may_call(&self, tool: &Tool) -> bool {
-        self.target().may_call(tool) && !self.is_fatal(tool.name())
+    /// Which tools may be called.
+    pub fn policy(&self) -> &ToolPolicy {
+        &self.shared.supervisor.policy
     }
 
-    fn is_fatal(&self, tool: &str) -> bool {
-        self.stage.fatal_tools.borrow().iter().any(|fatal| fatal == tool)
+    /// Whether an ordinary call to `tool` has killed or hung the server.
+    pub fn is_fatal(&self, tool: &str) -> bool {
+        self.shared.fatal_tools.iter().any(|fatal| fatal == tool)
     }
 
     /// The tools that may be called with made-up arguments and do not look slow.
     pub fn callable_tools(&self) -> impl Iterator<Item = &Tool> {
-        let is_quick = |tool: &&Tool| !tool.seems_slow_by_default() && !tool.runs_only_as_task();
-        // A probe vouches only for its own arguments.
-        let is_open = |tool: &&Tool| tool.is_harmless() || self.target().tools.allow.matches(tool.name());
-        self.surface().tools.iter().filter(|tool| self.may_call(tool)).filter(is_open).filter(is_quick)
+        self.policy().quick_tools(&self.surface().tools).filter(|tool| !self.is_fatal(tool.name()))
     }
 
     /// A quick call that succeeds: `probes.ok`, or else one derived from a harmless or allowed tool's schema.
@@ -170,39 +172,34 @@ impl Cx {
             Err(hint) if !self.target().probes.contains_key("ok") => hint,
             named => return named.cloned(),
         };
-        let derive = async {
-            let mut candidates: Vec<_> =
-                self.callable_tools().filter_map(Tool::sample_call).take(10 * OK_CANDIDATES).collect();
-            // A call that echoes a marker, or at least takes an argument, tests more.
-            candidates.sort_by_key(|probe| (!probe.is_marked(), probe.arguments.is_empty()));
-            candidates.truncate(OK_CANDIDATES);
-            first_to_succeed(&self.stage.session, &candidates).await.cloned()
-        };
+        let derive = async { self.shared.supervisor.session.find_working_call(self.callable_tools()).await.0 };
         self.once("ok call", derive).await.ok_or(hint)
     }
 
+    /// A token of this kind. Without one the check is untested, and says what to add.
+    pub async fn token(&self, kind: TokenKind) -> Result<String, Stop> {
+        let token = self.server().token(kind).await.map_err(|cause| Stop::untested(cause.0))?;
+        token.map(|token| token.value).ok_or_else(|| match self.server().endpoint() {
+            Some(_) => Stop::untested(kind.hint()),
+            None => Stop::untested("tokens travel only over HTTP; test the server at its URL"),
+        })
+    }
+
+    /// A session of the check's own under a token of this kind.
+    pub async fn session_as(&self, kind: TokenKind) -> Result<Session, Stop> {
+        let credential = Credential::Bearer(self.token(kind).await?);
+        Ok(self.open(&self.options().credential(credential)).await?)
+    }
+
     fn keep(&self, session: Session, sessions: &RefCell<Vec<Session>>) -> Session {
-        session.set_surface(Arc::clone(&self.stage.surface));
+        session.set_surface(Arc::clone(&self.shared.supervisor.surface));
         sessions.borrow_mut().push(session.clone());
         session
     }
 }
 
-/// Makes the calls in turn. After one that is never answered the rest go at once, so that they share one time-out.
-async fn first_to_succeed<'a>(session: &Session, calls: &'a [Probe]) -> Option<&'a Probe> {
-    let (mut untried, mut at_once) = (calls, 1);
-    while let Some((batch, rest)) = untried.split_at_checked(at_once).filter(|_| !untried.is_empty()) {
-        let replies = join_all(batch.iter().map(|call| session.call_tool(call).into_future())).await;
-        if let Some(index) = replies.iter().position(Reply::is_success) {
-            return batch.get(index);
-        }
-        (untried, at_once) = (rest, if replies.iter().any(Reply::is_silent) { rest.len() } else { 1 });
-    }
-    None
-}
-
 /// Why what needs `tool` stays untested.
-pub(crate) fn stopped_by(tool: &str) -> String {
+pub fn stopped_by(tool: &str) -> String {
     format!("a call to {tool} stopped the server, so it was not called again")
 }
 

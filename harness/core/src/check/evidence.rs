@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use http::HeaderMap;
+use mcpgrill_protocol::headers::SESSION_ID;
 use url::Position;
 
 use crate::report::{Direction, Step};
 use crate::scrub::{REDACTED, Scrubber};
 use crate::session::Reply;
-use crate::session::headers::SESSION_ID;
 use crate::transcript::{Exchange, Frame, Message};
 
 const SHOWN_BYTES: usize = 1500;
@@ -20,7 +20,7 @@ const SENT_HEADERS: &[&str] = &["authorization", "host", "last-event-id", "origi
 const RECEIVED_HEADERS: &[&str] =
     &["allow", "content-encoding", "content-type", "location", "retry-after", "www-authenticate"];
 
-/// Something sent and what it drew. Either may be missing.
+/// Something sent and what it got. Either may be missing.
 #[derive(Debug, Clone)]
 pub struct Evidence {
     sent: Option<Arc<Exchange>>,

@@ -3,22 +3,23 @@
 mod clause;
 mod context;
 mod evidence;
+mod expect;
 mod need;
+mod setting;
 mod tally;
 mod verdict;
 
-use futures_util::future::LocalBoxFuture;
-
 pub use clause::{Clause, Rule, advice, dropped, must, policy, robustness, should};
-pub use context::Cx;
-pub(crate) use context::{Memo, Stage, stopped_by};
+pub use context::{Cx, Memo, SharedContext, stopped_by};
 pub use evidence::Evidence;
+use futures_util::future::LocalBoxFuture;
+use mcpgrill_protocol::{Revision, Transport};
 pub use need::Need;
+pub use setting::Setting;
 pub use tally::{Monitors, Tally};
 pub use verdict::{Failure, Stop, Verdict, VerdictExt, ensure};
 
 use crate::transcript::Transcript;
-use crate::{Revision, Transport};
 
 pub const STDIO: &[Transport] = &[Transport::Stdio];
 pub const HTTP: &[Transport] = &[Transport::Http];
@@ -34,6 +35,7 @@ pub struct Check {
     pub clauses: &'static [Clause],
     pub transports: &'static [Transport],
     pub needs: &'static [Need],
+    pub survives: Survives,
     /// What is sent, or for a monitor what is watched.
     pub sends: &'static str,
     /// Which answers pass.
@@ -48,6 +50,19 @@ pub struct Check {
     pub watch: Option<fn(&Transcript, &mut Tally)>,
 }
 
+/// What a check's rule says that the server outlives. The runner reports an outage accordingly.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Survives {
+    /// The rule is about something else.
+    Nothing,
+    /// The check's own input, so an outage that it causes is reported here alone.
+    ItsInput,
+    /// A second client, which the runner lets come and go before any check runs.
+    SecondClient,
+    /// The input of all other checks. The runner alone judges it.
+    AnyInput,
+}
+
 /// What a check leaves out: `Check { id, title, clauses, run, ..CHECK }`.
 pub const CHECK: Check = Check {
     id: "",
@@ -55,6 +70,7 @@ pub const CHECK: Check = Check {
     clauses: &[],
     transports: Transport::ALL,
     needs: &[],
+    survives: Survives::Nothing,
     sends: "",
     passes: "",
     fix: "",
@@ -71,7 +87,18 @@ macro_rules! run {
     };
 }
 
+impl PartialEq for Check {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
 impl Check {
+    /// Whether `mcpgrill check` judges it. The rest belong to `fuzz` and `load`.
+    pub fn is_judged_by_runner(&self) -> bool {
+        self.run.is_some() || self.watch.is_some() || self.survives == Survives::AnyInput
+    }
+
     /// The rule as `revision` states it, if it does.
     pub fn rule_in(&self, revision: Revision) -> Option<Rule> {
         self.clause(revision)?.rule(revision)

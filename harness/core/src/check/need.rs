@@ -1,7 +1,8 @@
 //! What must be so before a check can run.
 
+use mcpgrill_protocol::surface::Surface;
+
 use super::{Cx, Stop, Verdict};
-use crate::surface::Surface;
 use crate::target::Target;
 
 #[derive(Debug, Clone, Copy)]
@@ -22,7 +23,7 @@ pub enum Need {
 }
 
 impl Need {
-    pub(crate) fn check(&self, cx: &Cx) -> Verdict {
+    pub fn check(&self, cx: &Cx) -> Verdict {
         match *self {
             Self::Promise { stated, hint } if !stated(cx.target()) => Err(Stop::untested(hint)),
             Self::Expendable if !cx.target().is_expendable() => Err(Stop::untested(
@@ -32,7 +33,7 @@ impl Need {
         }
     }
 
-    pub(crate) fn check_capability(&self, surface: &Surface) -> Verdict {
+    pub fn check_capability(&self, surface: &Surface) -> Verdict {
         match *self {
             Self::Capability(path) if !surface.declares(path) => {
                 Err(Stop::not_applicable(format!("the server does not declare {path}")))

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Check, Evidence, Stop, Verdict};
-use crate::report::{CheckResult, Level, Setting};
+use super::{Check, Evidence, Setting, Stop, Verdict};
+use crate::report::{CheckResult, Level};
 use crate::transcript::{Message, Transcript};
 
 #[derive(Debug, Default)]
@@ -88,7 +89,8 @@ impl Monitors {
     pub fn observe(&mut self, transcript: &Transcript) {
         for (check, tally) in &mut self.0 {
             if let Some(watch) = check.watch.filter(|_| check.applies(transcript.revision, transcript.transport)) {
-                watch(transcript, tally);
+                let watched = catch_unwind(AssertUnwindSafe(|| watch(transcript, tally)));
+                watched.unwrap_or_else(|panic| tally.record(Err(Stop::panicked(panic))));
             }
         }
     }

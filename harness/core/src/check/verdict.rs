@@ -1,7 +1,10 @@
 //! How a check ends.
 
+use std::any::Any;
+
 use super::Evidence;
 use crate::report::Level;
+use crate::supervisor::{Outage, OutageKind};
 
 /// `Ok` is a pass.
 pub type Verdict = Result<(), Stop>;
@@ -39,6 +42,12 @@ impl Stop {
         Self::NotApplicable(reason.into())
     }
 
+    /// A panic in a check is mcpgrill's own fault, and ends only that check.
+    pub fn panicked(payload: Box<dyn Any + Send>) -> Self {
+        let words = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Self::Error(format!("the check panicked: {}", words.unwrap_or("no message")))
+    }
+
     /// Adds a reply, message, frame or exchange to what a failure shows.
     pub fn showing(mut self, evidence: impl Into<Evidence>) -> Self {
         if let Self::Fail(failure) = &mut self {
@@ -53,6 +62,15 @@ impl Stop {
             failure.lowered_to = Some(level);
         }
         self
+    }
+}
+
+impl From<Outage> for Stop {
+    fn from(outage: Outage) -> Self {
+        match outage.kind {
+            OutageKind::Overflowed => Self::untested(outage.description),
+            _ => Self::fail("the server goes on serving", outage.description),
+        }
     }
 }
 

@@ -7,15 +7,11 @@ pub mod traces;
 
 use std::collections::BTreeMap;
 
+use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::{Revision, Transport};
+pub use result::{CheckResult, Direction, Level, Status, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-pub use result::{CheckResult, Direction, Level, Setting, Status, Step};
-
-use crate::scrub::Scrubber;
-use crate::surface::Surface;
-use crate::target::Target;
-use crate::{Revision, Transport};
 
 pub const FORMAT: u32 = 1;
 
@@ -84,43 +80,6 @@ pub struct Run {
 }
 
 impl Report {
-    /// An empty report of a run that starts now.
-    pub fn begin(kind: Kind, target: &Target, transport: Transport) -> Self {
-        let (version, started) = (env!("CARGO_PKG_VERSION").to_owned(), format!("{:.3}", jiff::Timestamp::now()));
-        Self {
-            format: FORMAT,
-            kind,
-            target: target.label(),
-            file: target.file().map(str::to_owned),
-            transport,
-            revisions: Vec::new(),
-            pinned: target.revisions.clone(),
-            partial: false,
-            obstacles: Vec::new(),
-            filters: Vec::new(),
-            fail_on: gating_by_default(),
-            stale: Vec::new(),
-            results: Vec::new(),
-            surface: None,
-            fuzz: None,
-            load: None,
-            run: Run { version, started, ..Run::default() },
-        }
-    }
-
-    /// Sorts the report, takes secrets out of what the server said, and notes how long the run took.
-    pub fn finish(&mut self, target: &Target) {
-        self.revisions.sort();
-        self.results.sort_by(|a, b| a.key().cmp(&b.key()));
-        let scrubber = &target.scrubber;
-        self.surface.iter_mut().for_each(|surface| settle(surface, scrubber));
-        let quotes = self.load.iter_mut().flat_map(|load| load.failure_examples.values_mut().chain(&mut load.notes));
-        self.obstacles.iter_mut().chain(quotes).for_each(|text| *text = scrubber.text(text));
-        let elapsed = self.run.started.parse().map(|started| jiff::Timestamp::now().duration_since(started));
-        self.run.seconds = elapsed.map_or(0.0, |elapsed| elapsed.as_millis() as f64 / 1000.0);
-        self.run.traces = target.tracing.as_ref().map(|tracing| tracing.conclude(self, scrubber));
-    }
-
     pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
         self.results.iter().filter(|result| result.status == Status::Fail)
     }
@@ -128,19 +87,6 @@ impl Report {
     /// Whether `result` fails the run.
     pub fn gates(&self, result: &CheckResult) -> bool {
         result.status == Status::Fail && result.accepted.is_none() && self.fail_on.contains(&result.level)
-    }
-}
-
-/// Scrubs what a server listed, and sorts it, since its order may vary.
-fn settle(surface: &mut Surface, scrubber: &Scrubber) {
-    let Surface { server, capabilities, instructions, tools, prompts, resources, resource_templates, .. } = surface;
-    let lists = [prompts, resources, resource_templates];
-    [server, capabilities, instructions].into_iter().for_each(|value| scrubber.json(value));
-    tools.iter_mut().for_each(|tool| scrubber.json(&mut tool.0));
-    tools.sort_by(|a, b| a.name().cmp(b.name()));
-    for list in lists {
-        list.iter_mut().for_each(|item| scrubber.json(item));
-        list.sort_by_cached_key(|item| ["uri", "uriTemplate", "name"].map(|key| item[key].as_str().map(str::to_owned)));
     }
 }
 

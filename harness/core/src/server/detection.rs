@@ -1,9 +1,11 @@
 //! Finding out which transport a URL speaks, or why it cannot be tested.
 
+use mcpgrill_protocol::{Revision, Transport};
+
 use super::Server;
+use crate::CannotTest;
 use crate::session::{NotOpened, Reply, SessionOptions};
 use crate::transcript::End;
-use crate::{CannotTest, Revision, Transport};
 
 impl Server {
     /// POSTs `initialize`, and falls back to the GET of HTTP+SSE, as the specification describes.
@@ -11,8 +13,8 @@ impl Server {
         let options = SessionOptions::new(Revision::NEWEST_HANDSHAKE);
         let session = self.connect(&options).await.map_err(|error| CannotTest(error.to_string()))?;
         let limits = &self.target.limits;
-        let patience = if self.target.is_launched() { limits.startup_timeout } else { limits.timeout };
-        let mut reply = session.initialize(options.revision.as_str()).within(patience).await;
+        let timeout = if self.target.is_launched() { limits.startup_timeout } else { limits.timeout };
+        let mut reply = session.initialize(options.revision.as_str()).within(timeout).await;
         // Only the session id matters here, so that the session can be ended.
         let _ = session.adopt(reply.clone());
         session.close().await;
@@ -61,7 +63,7 @@ fn obstacle(reply: &Reply) -> Option<String> {
             let kind = reply.header("content-type").unwrap_or("an untyped body");
             format!("{url} answered initialize with {kind} and no JSON-RPC response; check the path")
         }
-        (status, _) if is_bare && status != Some(400) => format!("initialize at {url} drew {reply}"),
+        (status, _) if is_bare && status != Some(400) => format!("initialize at {url} got {reply}"),
         _ => return None,
     })
 }

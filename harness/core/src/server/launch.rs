@@ -8,13 +8,13 @@ use tokio::process::{ChildStdin, ChildStdout};
 use super::Server;
 use super::port::FreePort;
 use crate::CannotTest;
+use crate::config::{PORT, parse_url};
 use crate::process::Process;
-use crate::target::{PORT, parse_url};
 use crate::wire::Endpoint;
 
 const READY_POLL: Duration = Duration::from_millis(10);
 /// How long a killed server's children may hold on to its port.
-const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Server {
     /// A new process of a stdio target, and its pipes.
@@ -37,7 +37,7 @@ impl Server {
         if !self.target.is_launched() {
             return Ok(self.reached_at(Some(endpoint)));
         }
-        if port.is_none() && is_open(&endpoint, Instant::now() + RELEASE_PATIENCE).await {
+        if port.is_none() && is_open(&endpoint, Instant::now() + RELEASE_TIMEOUT).await {
             return Err(CannotTest(format!("something else already listens on {}", endpoint.authority())));
         }
         let (process, stdin, stdout) = self.spawn(Some(endpoint.port()))?;
@@ -49,7 +49,7 @@ impl Server {
     /// Waits for a stopped server to let go of its port, which its next launch may need.
     pub(super) async fn await_closed_port(&self) {
         let Some(endpoint) = self.endpoint().filter(|_| self.launched.is_some()) else { return };
-        let deadline = Instant::now() + RELEASE_PATIENCE;
+        let deadline = Instant::now() + RELEASE_TIMEOUT;
         while Instant::now() < deadline && is_open(endpoint, deadline).await {
             tokio::time::sleep(READY_POLL).await;
         }
@@ -67,13 +67,13 @@ async fn is_open(endpoint: &Endpoint, deadline: Instant) -> bool {
     matches!(tokio::time::timeout_at(deadline.into(), endpoint.connect_tcp()).await, Ok(Ok(_)))
 }
 
-async fn await_port(process: &Process, endpoint: &Endpoint, patience: Duration) -> Result<(), CannotTest> {
-    let deadline = Instant::now() + patience;
+async fn await_port(process: &Process, endpoint: &Endpoint, timeout: Duration) -> Result<(), CannotTest> {
+    let deadline = Instant::now() + timeout;
     while !is_open(endpoint, deadline).await {
         let problem = if process.is_gone() {
             format!("the server died at start ({})", process.death().await.unwrap_or_default())
         } else if Instant::now() >= deadline {
-            format!("the server did not open {} within {patience:?} (--startup-timeout)", endpoint.authority())
+            format!("the server did not open {} within {timeout:?} (--startup-timeout)", endpoint.authority())
         } else {
             tokio::time::sleep(READY_POLL).await;
             continue;

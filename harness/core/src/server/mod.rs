@@ -1,21 +1,26 @@
 //! A target that is up: launched if need be, with its transport known.
 
+mod credentials;
 mod detection;
 mod launch;
 mod port;
+#[cfg(test)]
+mod tests;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use mcpgrill_protocol::{Revision, Transport};
 use tokio::process::ChildStdin;
+use tokio::sync::watch;
 
+use crate::CannotTest;
 use crate::fixtures::Fixtures;
 use crate::process::Process;
-use crate::session::{Author, NotOpened, Session, SessionOptions};
+use crate::session::{Author, Connection, NotOpened, Peer, Session, SessionOptions};
 use crate::target::Target;
 use crate::transcript::Budget;
 use crate::wire::Endpoint;
-use crate::{CannotTest, Revision, Transport};
 
 #[derive(Debug)]
 pub struct Server {
@@ -27,8 +32,11 @@ pub struct Server {
     launched: Option<(Process, ChildStdin)>,
     /// Counted over all restarts.
     launches: Arc<AtomicUsize>,
-    is_kept_to_one_client: AtomicBool,
-    pub(crate) budget: Arc<Budget>,
+    /// The request that stands in for a no-op which the server ignores. It holds over all restarts.
+    noop: Arc<OnceLock<&'static str>>,
+    /// Why no further session may open, while none may.
+    refusal: watch::Sender<Option<String>>,
+    pub budget: Arc<Budget>,
 }
 
 impl Server {
@@ -37,17 +45,9 @@ impl Server {
         let fixtures = Arc::new(Fixtures::start(&target).await?);
         let transport = if target.url.is_some() { Transport::Http } else { Transport::Stdio };
         let budget = Arc::new(Budget::new(target.limits.max_message_bytes()));
-        let (launches, is_kept_to_one_client) = Default::default();
-        let unlaunched = Self {
-            target,
-            fixtures,
-            transport,
-            endpoint: None,
-            launched: None,
-            launches,
-            is_kept_to_one_client,
-            budget,
-        };
+        let (launches, noop, refusal) = Default::default();
+        let unlaunched =
+            Self { target, fixtures, transport, endpoint: None, launched: None, launches, noop, refusal, budget };
         let mut server = unlaunched.launch().await?;
         if transport == Transport::Http {
             server.detect_transport().await?;
@@ -75,7 +75,8 @@ impl Server {
             endpoint,
             launched: None,
             launches: Arc::clone(&self.launches),
-            is_kept_to_one_client: AtomicBool::new(false),
+            noop: Arc::clone(&self.noop),
+            refusal: watch::Sender::default(),
             budget: Arc::clone(&self.budget),
         }
     }
@@ -113,18 +114,37 @@ impl Server {
         self.launches.load(Ordering::Relaxed)
     }
 
-    /// While this is set no further session opens, since the server would drop the one that is open.
-    pub(crate) fn keep_to_one_client(&self, is_kept: bool) {
-        self.is_kept_to_one_client.store(is_kept, Ordering::Relaxed);
+    /// While there is a `reason`, no further session opens. It suits a server that drops one client for another.
+    pub fn refuse_new_sessions(&self, reason: Option<String>) {
+        self.refusal.send_replace(reason);
     }
 
-    pub(crate) fn is_kept_to_one_client(&self) -> bool {
-        self.is_kept_to_one_client.load(Ordering::Relaxed)
+    pub(crate) fn takes_new_sessions(&self) -> bool {
+        self.refusal.borrow().is_none()
+    }
+
+    pub(crate) fn replace_noop(&self, method: &'static str) {
+        self.noop.get_or_init(|| method);
     }
 
     /// A connection on which nothing has been said.
     pub async fn connect(&self, options: &SessionOptions) -> Result<Session, NotOpened> {
-        Session::connect(self, options, Arc::default()).await
+        self.connect_as(options, Arc::default()).await
+    }
+
+    pub(crate) async fn connect_as(&self, options: &SessionOptions, author: Arc<Author>) -> Result<Session, NotOpened> {
+        if let Some(reason) = self.refusal.borrow().clone() {
+            return Err(CannotTest(reason).into());
+        }
+        let connection = Connection {
+            target: Arc::clone(&self.target),
+            transport: self.transport,
+            headers: self.headers(&options.credential).await?,
+            peer: self.endpoint.clone().map(Peer::Http).map_or_else(|| self.launch_on_stdio().map(Peer::Stdio), Ok)?,
+            budget: Arc::clone(&self.budget),
+            noop: self.noop.get().copied().unwrap_or(options.revision.noop_method()),
+        };
+        Session::connect(connection, options, author).await
     }
 
     /// A session that has agreed on exactly the revision asked for.
@@ -133,7 +153,7 @@ impl Server {
     }
 
     pub(crate) async fn open_as(&self, options: &SessionOptions, author: Arc<Author>) -> Result<Session, NotOpened> {
-        let session = Session::connect(self, options, author).await?;
+        let session = self.connect_as(options, author).await?;
         let Err(refusal) = session.greet(options.listens).await else { return Ok(session) };
         let is_unanswered = matches!(&refusal, NotOpened::Refused(reply) if reply.is_silent());
         let refusal = match (is_unanswered && !options.revision.is_stateless(), session.process()) {
@@ -183,7 +203,7 @@ impl Server {
     }
 }
 
-pub(crate) fn not_spoken(refusals: &[(Revision, NotOpened)]) -> CannotTest {
+pub fn not_spoken(refusals: &[(Revision, NotOpened)]) -> CannotTest {
     let reasons: Vec<_> = refusals.iter().map(|(revision, refusal)| format!("{revision} ({refusal})")).collect();
     CannotTest(format!("the server does not speak {}", reasons.join(", nor ")))
 }

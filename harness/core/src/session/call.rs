@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, Method};
+use mcpgrill_protocol::{Transport, client, headers, meta};
 use serde_json::{Value, json};
 use url::{Position, Url};
 
-use super::{Pending, Reply, Session, Wire, backoff, client, headers, meta};
-use crate::Transport;
+use super::{Pending, Reply, Session, Wire, backoff};
 use crate::transcript::{Exchange, HttpRequest};
 
 #[derive(Debug, Clone)]
@@ -29,7 +28,7 @@ pub struct Call {
     cuts: Vec<usize>,
     broken: bool,
     answer_owed: bool,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
     backs_off: bool,
     gives_input: bool,
 }
@@ -46,7 +45,7 @@ impl Call {
             cuts: Vec::new(),
             broken: false,
             answer_owed: true,
-            patience: None,
+            timeout: None,
             backs_off: true,
             gives_input: true,
         }
@@ -131,14 +130,14 @@ impl Call {
         Self { broken: true, ..self }
     }
 
-    /// Silence is then shown by a fence and the grace period, without waiting for the time-out.
+    /// Silence is then shown by a no-op and the grace period, without waiting for the time-out.
     pub fn unanswered_is_fine(self) -> Self {
         Self { answer_owed: false, ..self }
     }
 
     /// Replaces the target's time-out.
-    pub fn within(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+    pub fn within(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// Returns a rate limit's refusal, where the default is to wait and try again.
@@ -197,8 +196,8 @@ impl Call {
                 }))
             }
         };
-        let patience = self.patience.unwrap_or_else(|| session.patience());
-        Pending { session: self.session, exchange, transfer, answer_owed: self.answer_owed, patience }
+        let timeout = self.timeout.unwrap_or_else(|| session.timeout());
+        Pending { session: self.session, exchange, transfer, answer_owed: self.answer_owed, timeout }
     }
 
     /// Whether it goes out as its JSON says, and as a client should send it.
@@ -216,11 +215,7 @@ impl Call {
             let state = self.session.state();
             (state.headers.clone(), state.post_url.clone().filter(|_| self.verb == Method::POST))
         };
-        if self.verb == Method::POST {
-            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        }
-        let accepted = if self.verb == Method::GET { "text/event-stream" } else { headers::ACCEPT_BOTH };
-        headers.insert(ACCEPT, HeaderValue::from_static(accepted));
+        headers.extend(headers::usual(&self.verb));
         if self.session.revision().is_stateless() && self.session.transport() == Transport::Http {
             headers.extend(self.session.read(|transcript| headers::mirrored(&self.json, &transcript.surface)));
         }

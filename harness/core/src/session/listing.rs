@@ -1,8 +1,12 @@
-//! Walking a paged list to its end.
+//! Walking a paged list to its end, and listing all that a server offers.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Instant;
 
+use mcpgrill_protocol::listing::Listing;
+use mcpgrill_protocol::meta;
+use mcpgrill_protocol::surface::{Surface, Tool};
 use serde_json::{Value, json};
 
 use super::{Reply, Session};
@@ -17,35 +21,6 @@ const PAGES_OF_AN_OVERLONG_LIST: usize = 3;
 /// A list has no end after this many pages in a row that only repeat items, or that are empty.
 const MOST_REPEATING_PAGES: usize = 3;
 const MOST_EMPTY_PAGES: usize = 200;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Listing {
-    pub method: &'static str,
-    /// The member of the result that holds the items.
-    pub member: &'static str,
-    pub capability: &'static str,
-    /// The member of an item that names it.
-    pub key: &'static str,
-}
-
-impl Listing {
-    pub const TOOLS: Self = Self { method: "tools/list", member: "tools", capability: "tools", key: "name" };
-    pub const PROMPTS: Self = Self { method: "prompts/list", member: "prompts", capability: "prompts", key: "name" };
-    pub const RESOURCES: Self =
-        Self { method: "resources/list", member: "resources", capability: "resources", key: "uri" };
-    pub const TEMPLATES: Self = Self {
-        method: "resources/templates/list",
-        member: "resourceTemplates",
-        capability: "resources",
-        key: "uriTemplate",
-    };
-    pub const ALL: [Self; 4] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES, Self::TEMPLATES];
-
-    /// What to say of a list that was not read to its end.
-    pub fn cut_short(self) -> String {
-        format!("{} was cut short (--max-pages, --max-message-mib and --timeout raise the limits)", self.method)
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Pages {
@@ -103,6 +78,35 @@ impl Trail {
 }
 
 impl Session {
+    /// Lists all that the server declares, and tells the session. A list that fails is left as far as it got.
+    pub async fn survey(&self) -> Arc<Surface> {
+        let greeting = self.greeting();
+        let result = greeting.as_ref().map_or(&Value::Null, |greeting| greeting.result());
+        let mut surface = Surface {
+            server: result.get("serverInfo").unwrap_or(&result["_meta"][meta::SERVER_INFO]).clone(),
+            capabilities: self.capabilities(),
+            instructions: result["instructions"].clone(),
+            ..Surface::default()
+        };
+        surface.tools = self.items(Listing::TOOLS, &mut surface).await.into_iter().map(Tool).collect();
+        surface.prompts = self.items(Listing::PROMPTS, &mut surface).await;
+        surface.resources = self.items(Listing::RESOURCES, &mut surface).await;
+        surface.resource_templates = self.items(Listing::TEMPLATES, &mut surface).await;
+        let surface = Arc::new(surface);
+        self.set_surface(Arc::clone(&surface));
+        surface
+    }
+
+    async fn items(&self, listing: Listing, surface: &mut Surface) -> Vec<Value> {
+        if !surface.declares(listing.capability) {
+            return Vec::new();
+        }
+        let pages = self.list(listing).await;
+        surface.overlong.extend(pages.unfinished.then_some(listing));
+        let mut seen = HashSet::new();
+        pages.items().filter(|item| !pages.loops || seen.insert(&item[listing.key])).cloned().collect()
+    }
+
     pub async fn list(&self, listing: Listing) -> Pages {
         let limits = self.target().limits;
         let deadline = Instant::now() + limits.timeout * TIMEOUTS_FOR_A_LIST;

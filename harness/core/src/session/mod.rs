@@ -1,40 +1,40 @@
 //! One client of a server. It adds ids, and either the handshake or the per-request `_meta` and headers.
 
+mod answering;
 mod backoff;
 mod call;
-pub mod client;
-mod expect;
-pub mod headers;
 mod listing;
-pub mod meta;
 mod opening;
 mod pending;
 mod reply;
 mod traced;
+mod working_call;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+pub use call::Call;
 use http::{HeaderMap, HeaderValue, Method};
+pub use listing::Pages;
+use mcpgrill_protocol::jsonrpc::envelope;
+use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::{Revision, Transport, client, headers};
+pub(crate) use opening::{Connection, Peer};
+pub use opening::{Credential, NotOpened, SessionOptions};
+pub use pending::Pending;
+pub use reply::Reply;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use url::Url;
 
-pub use call::Call;
-pub use listing::{Listing, Pages};
-pub use opening::{Credential, NotOpened, SessionOptions};
-pub use pending::Pending;
-pub use reply::Reply;
-
+use crate::config::Probe;
 use crate::process::Process;
-use crate::surface::Surface;
-use crate::target::{Probe, Target};
+use crate::target::Target;
 use crate::transcript::{Log, Message, Seq, Transcript};
 use crate::wire::http::HttpClient;
 use crate::wire::stdio::Pipes;
-use crate::{Revision, Transport};
 
 /// Each author's ids are its slot plus multiples of this, so they do not depend on what runs beside it.
 const AUTHOR_SLOTS: u64 = 1000;
@@ -50,7 +50,7 @@ pub struct Session {
 
 /// Who sends: a check, or mcpgrill itself.
 #[derive(Debug, Default)]
-pub(crate) struct Author {
+pub struct Author {
     check: &'static str,
     slot: u64,
     sent: AtomicU64,
@@ -72,6 +72,7 @@ struct Shared {
     revision: Revision,
     transport: Transport,
     wire: Wire,
+    noop: &'static str,
     log: Arc<Log>,
     opened_at: Instant,
     state: Mutex<State>,
@@ -91,7 +92,7 @@ struct State {
     post_url: Option<Url>,
     greeting: Option<Reply>,
     client: client::Client,
-    fence: &'static str,
+
     has_answered: bool,
     input_closed: bool,
     tasks: JoinSet<()>,
@@ -180,17 +181,12 @@ impl Session {
     }
 
     /// A cheap request that any live server answers. It shows that the server has read all that came before.
-    pub fn fence(&self) -> Call {
-        self.request(self.fence_method(), Value::Null)
+    pub fn noop(&self) -> Call {
+        self.request(self.noop_method(), Value::Null)
     }
 
-    pub(crate) fn fence_method(&self) -> &'static str {
-        self.state().fence
-    }
-
-    /// Fences with `method`, for a server that ignores the usual one.
-    pub fn set_fence(&self, method: &'static str) {
-        self.state().fence = method;
+    pub fn noop_method(&self) -> &'static str {
+        self.shared.noop
     }
 
     pub fn next_id(&self) -> Value {
@@ -213,16 +209,16 @@ impl Session {
         self.shared.log.last_seq()
     }
 
-    /// Waits up to `patience` for `find` to give something. `find` must not use the session.
-    pub async fn wait<T>(&self, patience: Duration, find: impl FnMut(&Transcript) -> Option<T>) -> Option<T> {
-        self.shared.log.wait(Instant::now() + patience, find).await
+    /// Waits up to `timeout` for `find` to give something. `find` must not use the session.
+    pub async fn wait<T>(&self, timeout: Duration, find: impl FnMut(&Transcript) -> Option<T>) -> Option<T> {
+        self.shared.log.wait(Instant::now() + timeout, find).await
     }
 
-    /// Waits up to `patience` for a message after `mark` that is `wanted`.
+    /// Waits up to `timeout` for a message after `mark` that is `wanted`.
     pub async fn message_after(
         &self,
         mut mark: Seq,
-        patience: Duration,
+        timeout: Duration,
         wanted: impl Fn(&Message) -> bool,
     ) -> Option<Message> {
         let find = |transcript: &Transcript| {
@@ -231,14 +227,14 @@ impl Session {
             let found = unseen.iter().find(|message| wanted(message)).cloned();
             (found.is_some() || transcript.closed.is_some()).then_some(found)
         };
-        self.wait(patience, find).await.flatten()
+        self.wait(timeout, find).await.flatten()
     }
 
-    /// Gives the server every chance to send what it was going to: a fence, then the grace period.
+    /// Gives the server every chance to send what it was going to: a no-op, then the grace period.
     pub async fn settle(&self) -> Reply {
-        let fence = self.fence().await;
+        let noop = self.noop().await;
         tokio::time::sleep(self.target().limits.grace).await;
-        fence
+        noop
     }
 
     /// Closes a stdio server's input, after which its exit is no fault.
@@ -262,7 +258,7 @@ impl Session {
         if has_session && !self.read(|transcript| transcript.server_lost) {
             // A DELETE that overtakes a message which the server has only queued kills some servers.
             if self.read(|transcript| transcript.exchanges.last().is_some_and(|sent| sent.status() == Some(202))) {
-                self.fence().without_backoff().within(CLOSING).await;
+                self.noop().without_backoff().within(CLOSING).await;
             }
             self.http(Method::DELETE).within(CLOSING).await;
             self.set_header(headers::SESSION_ID, None);
@@ -285,7 +281,7 @@ impl Session {
     }
 
     /// How long an answer may take. A stdio server's first one includes its start.
-    fn patience(&self) -> Duration {
+    fn timeout(&self) -> Duration {
         let limits = &self.target().limits;
         let is_starting = self.process().is_some() && !self.state().has_answered;
         let left_to_start = limits.startup_timeout.saturating_sub(self.shared.opened_at.elapsed());
@@ -295,12 +291,4 @@ impl Session {
     fn state(&self) -> MutexGuard<'_, State> {
         self.shared.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn envelope(method: &str, params: Value) -> Value {
-    let mut message = json!({"jsonrpc": "2.0", "method": method});
-    if !params.is_null() {
-        message["params"] = params;
-    }
-    message
 }

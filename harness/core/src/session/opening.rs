@@ -3,21 +3,24 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use http::header::{AUTHORIZATION, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method};
+use mcpgrill_protocol::client::Client;
+use mcpgrill_protocol::framing::sse;
+use mcpgrill_protocol::listing::Listing;
+use mcpgrill_protocol::{Revision, Transport, handshake, headers, jsonrpc, text};
 use serde_json::{Value, json};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::client::{self, Client};
-use super::{Author, Call, Listing, Reply, Session, Shared, State, Wire, headers, meta};
-use crate::runner::CLIENTS_ISOLATED;
-use crate::server::Server;
-use crate::transcript::{End, Log, Transcript};
+use super::{Author, Call, Reply, Session, Shared, State, Wire, answering};
+use crate::CannotTest;
+use crate::process::Process;
+use crate::target::Target;
+use crate::transcript::{Budget, End, Log, Transcript};
+use crate::wire::Endpoint;
 use crate::wire::http::HttpClient;
 use crate::wire::stdio::Pipes;
-use crate::{CannotTest, Revision, Transport};
 
 const UNANSWERED_SERVER_REQUESTS: usize = 64;
 /// How long a stdio server may ignore `server/discover` before a ping shows whether it is listening.
@@ -65,48 +68,69 @@ impl SessionOptions {
 pub enum NotOpened {
     #[error(transparent)]
     Unreachable(#[from] CannotTest),
-    #[error("{} drew {}", .0.exchange.json["method"].as_str().unwrap_or("GET"), .0)]
+    #[error("{} got {}", .0.exchange.json["method"].as_str().unwrap_or("GET"), .0)]
     Refused(Box<Reply>),
     #[error("the server offered {0} instead")]
     Offered(String),
 }
 
+/// How a new session reaches its server.
+pub(crate) struct Connection {
+    pub target: Arc<Target>,
+    pub transport: Transport,
+    pub peer: Peer,
+    /// What every HTTP request carries.
+    pub headers: HeaderMap,
+    pub budget: Arc<Budget>,
+    pub noop: &'static str,
+}
+
+pub(crate) enum Peer {
+    Http(Endpoint),
+    Stdio((Process, ChildStdin, ChildStdout)),
+}
+
 impl Session {
-    /// A connection on which nothing has been said. On stdio it launches the server.
+    /// A session in which nothing has been said.
     pub(crate) async fn connect(
-        server: &Server,
+        connection: Connection,
         options: &SessionOptions,
         author: Arc<Author>,
     ) -> Result<Self, NotOpened> {
-        if server.is_kept_to_one_client() {
-            return Err(CannotTest(format!("the server drops one client for another; fix {CLIENTS_ISOLATED}")).into());
-        }
-        let (revision, transport, target) = (options.revision, server.transport(), Arc::clone(server.target()));
+        let (Connection { target, transport, peer, headers, budget, noop }, revision) = (connection, options.revision);
         let limit = target.limits.max_message_bytes();
         let transcript = Transcript {
             client_capabilities: options.client.capabilities.clone(),
             ..Transcript::new(revision, transport)
         };
         let (server_requests, to_answer) = mpsc::channel(UNANSWERED_SERVER_REQUESTS);
-        let log = Arc::new(Log::new(transcript, Arc::clone(&server.budget), server_requests));
-        let wire = match server.endpoint() {
-            Some(endpoint) => Wire::Http(Arc::new(HttpClient::new(endpoint.clone(), limit))),
-            None => Wire::Pipes(Pipes::new(server.launch_on_stdio()?, &log, limit)),
+        let log = Arc::new(Log::new(transcript, budget, server_requests));
+        let wire = match peer {
+            Peer::Http(endpoint) => Wire::Http(Arc::new(HttpClient::new(endpoint, limit))),
+            Peer::Stdio(launched) => Wire::Pipes(Pipes::new(launched, &log, limit)),
         };
         let state = State {
-            headers: server.headers(&options.credential).await?,
+            headers,
             post_url: None,
             greeting: None,
             client: options.client.clone(),
-            fence: if revision.is_stateless() { "server/discover" } else { "ping" },
+
             has_answered: false,
             input_closed: false,
             tasks: JoinSet::new(),
         };
-        let shared =
-            Shared { target, revision, transport, wire, log, opened_at: Instant::now(), state: Mutex::new(state) };
+        let shared = Shared {
+            target,
+            revision,
+            transport,
+            wire,
+            noop,
+            log,
+            opened_at: Instant::now(),
+            state: Mutex::new(state),
+        };
         let session = Self { shared: Arc::new(shared), author };
-        session.state().tasks.spawn(client::serve(Arc::downgrade(&session.shared), to_answer));
+        session.state().tasks.spawn(answering::serve(Arc::downgrade(&session.shared), to_answer));
         match transport {
             Transport::Sse => session.await_endpoint().await?,
             Transport::Http if revision.is_stateless() => session.send_version_header(),
@@ -125,16 +149,13 @@ impl Session {
         };
         let find = |transcript: &Transcript| {
             let mut events = transcript.frames.iter();
-            let named =
-                events.find(|frame| frame.event.as_ref().is_some_and(|e| e.name.as_deref() == Some("endpoint")));
+            let named = events.find(|frame| frame.event.as_ref().is_some_and(sse::EventFields::is_endpoint));
             (named.is_some() || stream.exchange.end().is_some()).then(|| named.cloned())
         };
-        let announced = self.wait(self.patience(), find).await.flatten();
+        let announced = self.wait(self.timeout(), find).await.flatten();
         let announced = announced.ok_or_else(|| CannotTest("the event stream sent no `endpoint` event".to_owned()))?;
-        let text = String::from_utf8_lossy(&announced.bytes);
-        let url = request.url.join(text.trim()).ok().filter(|url| url.origin() == request.url.origin());
-        let url = url.ok_or_else(|| {
-            let named = self.target().scrubber.excerpt(text.as_bytes(), 200);
+        let url = sse::endpoint(&request.url, &announced.bytes).ok_or_else(|| {
+            let named = self.target().scrubber.excerpt(&announced.bytes, 200);
             CannotTest(format!("the `endpoint` event names {named}, which is not on the target's origin"))
         })?;
         for (_, value) in url.query_pairs().filter(|(name, _)| name.to_ascii_lowercase().contains("session")) {
@@ -151,9 +172,7 @@ impl Session {
     /// An `initialize` request for any version string.
     pub fn initialize(&self, version: &str) -> Call {
         let capabilities = self.state().client.capabilities.clone();
-        let params =
-            json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": meta::client_info()});
-        let mut message = super::envelope("initialize", params);
+        let mut message = jsonrpc::envelope(handshake::INITIALIZE, handshake::params(version, capabilities));
         message["id"] = self.next_id();
         Call::json(self, message)
     }
@@ -167,11 +186,10 @@ impl Session {
         if !greeting.is_result() {
             return Err(NotOpened::Refused(Box::new(greeting)));
         }
-        // A result that names no version is graded as the one asked for, so that its fault can be reported.
-        let offered = greeting.result()["protocolVersion"].as_str().filter(|v| *v != self.revision().as_str());
-        let offered = offered.map(|version| crate::text::clip(version, 40));
+        let offered = handshake::offered_instead(greeting.result(), self.revision());
+        let offered = offered.map(|version| text::clip(version, 40));
         self.remember(greeting);
-        if self.revision() >= Revision::V2025_06_18 && offered.is_none() {
+        if self.revision().has_version_header() && offered.is_none() {
             self.send_version_header();
         }
         offered.map_or(Ok(()), |version| Err(NotOpened::Offered(version)))
@@ -179,7 +197,7 @@ impl Session {
 
     /// Sends `notifications/initialized`.
     pub async fn confirm(&self) -> Reply {
-        self.notify("notifications/initialized", Value::Null).send().head().await
+        self.notify(handshake::INITIALIZED, Value::Null).send().head().await
     }
 
     /// Makes the handshake, or asks a stateless server what it offers.
@@ -214,7 +232,7 @@ impl Session {
 
     /// Older servers may ignore the question, and some die of it only when their next line arrives.
     async fn ask_for_discovery(&self) -> Reply {
-        let question = self.request("server/discover", json!({}));
+        let question = self.request(handshake::DISCOVER, json!({}));
         if self.transport() != Transport::Stdio {
             return question.await;
         }
@@ -232,7 +250,7 @@ impl Session {
     }
 
     /// Whether the server agreed on another revision than this session's, or on none.
-    pub(crate) fn is_off_revision(&self) -> bool {
+    pub fn is_off_revision(&self) -> bool {
         let asked = json!(self.revision());
         self.read(|transcript| {
             let mut greetings = transcript.responses().filter(|message| message.answers("initialize"));
@@ -258,30 +276,5 @@ impl Session {
     fn send_version_header(&self) {
         let version = HeaderValue::from_static(self.revision().as_str());
         self.set_header(headers::PROTOCOL_VERSION, Some(version).filter(|_| self.transport() == Transport::Http));
-    }
-}
-
-impl Server {
-    /// The headers that every request with this credential carries.
-    pub async fn headers(&self, credential: &Credential) -> Result<HeaderMap, CannotTest> {
-        let agent = HeaderValue::from_static(concat!("mcpgrill/", env!("CARGO_PKG_VERSION")));
-        let mut headers = HeaderMap::from_iter([(USER_AGENT, agent)]);
-        let Some(url) = self.endpoint().map(|endpoint| endpoint.url()) else { return Ok(headers) };
-        let token = match credential {
-            Credential::None => return Ok(headers),
-            Credential::Bearer(token) => Some(token.clone()),
-            Credential::Usual => self.fixtures().valid_token(url).await?,
-        };
-        headers.extend(self.target().header_map().map_err(|error| CannotTest(error.0))?);
-        let login = (!url.username().is_empty()).then(|| {
-            let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-            ("Basic", BASE64_STANDARD.encode(percent_encoding::percent_decode_str(&pair).collect::<Vec<_>>()))
-        });
-        if let Some((scheme, secret)) = token.map(|token| ("Bearer", token)).or(login) {
-            self.target().scrubber.secret(&secret);
-            let value = HeaderValue::try_from(format!("{scheme} {secret}"));
-            headers.insert(AUTHORIZATION, value.map_err(|_| CannotTest("a token has a line break in it".to_owned()))?);
-        }
-        Ok(headers)
     }
 }

@@ -1,14 +1,14 @@
-//! Something that was sent, and the wait for what it draws.
+//! Something that was sent, and the wait for its reply.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::Method;
+use mcpgrill_protocol::{Transport, headers};
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
-use super::{Reply, Session, headers};
-use crate::Transport;
+use super::{Reply, Session};
 use crate::transcript::{End, Exchange, Frame, Head, Message, Transcript};
 
 /// The wait before resuming a stream whose server named none.
@@ -22,7 +22,7 @@ pub struct Pending {
     pub exchange: Arc<Exchange>,
     pub(super) transfer: Option<AbortHandle>,
     pub(super) answer_owed: bool,
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
 }
 
 impl Pending {
@@ -32,7 +32,7 @@ impl Pending {
 
     /// Waits for the answer. Where none is owed, waits until it is clear that none is coming.
     pub async fn reply(&self) -> Reply {
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         let mut message = tokio::select! {
             biased;
             message = self.answer_via(&self.exchange, deadline) => message,
@@ -46,24 +46,29 @@ impl Pending {
             stream = resumed;
         }
         let reply = self.conclude(message, deadline);
-        let was_due = self.answer_owed && self.patience >= self.session.target().limits.timeout;
-        self.session.shared.log.record_wait(&reply, was_due);
+        let was_due = self.answer_owed && self.timeout >= self.session.target().limits.timeout;
+        let log = &self.session.shared.log;
+        match &reply.message {
+            Some(answer) => log.record_delivery(answer),
+            None if was_due && reply.timed_out.is_some() => log.with(|t| t.overdue.push(Arc::clone(&self.exchange))),
+            None => {}
+        }
         reply
     }
 
-    /// The answer, if it comes within `patience`.
-    pub async fn reply_within(&self, patience: Duration) -> Reply {
-        let deadline = Instant::now() + patience;
+    /// The answer, if it comes within `timeout`.
+    pub async fn reply_within(&self, timeout: Duration) -> Reply {
+        let deadline = Instant::now() + timeout;
         self.conclude(self.answer_via(&self.exchange, deadline).await, deadline)
     }
 
     /// Waits for the status and headers only, as suits a stream that stays open.
     pub async fn head(&self) -> Reply {
-        self.head_within(self.patience).await
+        self.head_within(self.timeout).await
     }
 
-    pub async fn head_within(&self, patience: Duration) -> Reply {
-        let deadline = Instant::now() + patience;
+    pub async fn head_within(&self, timeout: Duration) -> Reply {
+        let deadline = Instant::now() + timeout;
         let exchange = &self.exchange;
         let is_in = || exchange.head().is_some_and(Head::is_event_stream) || exchange.end().is_some();
         self.session.shared.log.wait(deadline, |_| (exchange.http.is_none() || is_in()).then_some(())).await;
@@ -119,8 +124,8 @@ impl Pending {
             Transport::Sse => self.exchange.head().is_some(),
             Transport::Http => is_open(),
         };
-        self.session.wait(self.patience, |transcript| is_read(transcript).then_some(())).await;
-        // A fence is owed an answer, so this does not recurse further.
+        self.session.wait(self.timeout, |transcript| is_read(transcript).then_some(())).await;
+        // A no-op is owed an answer, so this does not recurse further.
         self.session.settle().await;
     }
 
@@ -152,7 +157,7 @@ impl Pending {
             (body.cloned(), transcript.closed.clone())
         });
         self.session.state().has_answered |= message.is_some();
-        let timed_out = (message.is_none() && Instant::now() >= deadline).then_some(self.patience);
+        let timed_out = (message.is_none() && Instant::now() >= deadline).then_some(self.timeout);
         let is_too_deep = message.as_ref().is_some_and(|message| message.frame.is_too_deep);
         let message = message.filter(|_| !is_too_deep);
         Reply { exchange: Arc::clone(&self.exchange), message, body, closed, timed_out, is_too_deep }

@@ -1,12 +1,14 @@
-//! What something that was sent drew: an answer, an HTTP refusal, or nothing.
+//! What came back for something that was sent: an answer, an HTTP refusal, or nothing.
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcpgrill_protocol::json::TOO_DEEP;
+use mcpgrill_protocol::rate_limit::Refusal;
 use serde_json::Value;
 
-use crate::transcript::{End, Exchange, Frame, Message, TOO_DEEP};
+use crate::transcript::{End, Exchange, Frame, Message};
 
 #[derive(Debug, Clone)]
 pub struct Reply {
@@ -32,6 +34,10 @@ impl Reply {
     /// `null` where there is no error.
     pub fn error(&self) -> &Value {
         self.message.as_ref().map_or(&Value::Null, |message| &message["error"])
+    }
+
+    pub fn refusal(&self) -> Refusal<'_> {
+        Refusal { result: self.result(), error: self.error() }
     }
 
     pub fn is_result(&self) -> bool {

@@ -1,26 +1,29 @@
-//! A span for each sampled call, exported over OTLP.
+//! A span for each sampled call. The command line supplies the exporter.
 
-mod export;
 mod span;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use opentelemetry::trace::TracerProvider;
-use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
-
-pub use self::span::{Span, TRACEPARENT, Traced};
-use crate::BadInput;
+pub use self::span::{OpenSpan, Span, TRACEPARENT, Traced};
 use crate::report::traces::{Trace, Traces};
 use crate::report::{Report, Status};
 use crate::scrub::Scrubber;
 
+/// Where spans go.
+pub trait Exporter: std::fmt::Debug + Send + Sync {
+    fn start_span(&self, name: &str, attributes: Vec<(&'static str, String)>) -> OpenSpan;
+
+    /// Sends what is left. It tells how many spans were taken since the last flush, and the first error.
+    fn flush(&self) -> (u64, Option<String>);
+}
+
 #[derive(Debug)]
 pub struct Tracing {
-    provider: SdkTracerProvider,
-    tracer: SdkTracer,
+    exporter: Box<dyn Exporter>,
     started_at: Instant,
     spacing: Duration,
     /// Microseconds from the start until the next call is traced.
@@ -39,12 +42,9 @@ struct Notes {
 }
 
 impl Tracing {
-    /// Exports to the collector at `url`. Traced calls are at least `spacing` apart.
-    pub fn start(url: &str, spacing: Duration) -> Result<Self, BadInput> {
-        let kept = Kept::default();
-        let provider = export::provider(url, kept.clone())?;
-        let tracer = provider.tracer("mcpgrill");
-        Ok(Self { provider, tracer, started_at: Instant::now(), spacing, next_due: AtomicU64::new(0), kept })
+    /// Traced calls are at least `spacing` apart.
+    pub fn new(exporter: Box<dyn Exporter>, spacing: Duration) -> Self {
+        Self { exporter, started_at: Instant::now(), spacing, next_due: AtomicU64::new(0), kept: Kept::default() }
     }
 
     /// Whether the call that is about to be made should be traced.
@@ -56,10 +56,9 @@ impl Tracing {
 
     /// Exports what is left, and hands over what was kept since the last report.
     pub(crate) fn conclude(&self, report: &Report, scrubber: &Scrubber) -> Traces {
-        let flushed = self.provider.force_flush();
+        let (exported, error) = self.exporter.flush();
         let Notes { mut traces, mut by_check } = std::mem::take(&mut *self.kept.lock());
-        let error = traces.export_error.take().or(flushed.err().map(|error| error.to_string()));
-        traces.export_error = error.map(|error| scrubber.text(&error));
+        (traces.exported, traces.export_error) = (exported, error.map(|error| scrubber.text(&error)));
         for result in report.results.iter().filter(|result| result.status == Status::Fail) {
             let trace = by_check.remove(result.id.as_str());
             traces.failed.extend(trace.map(|trace| Trace { failure: Some(result.id.clone()), ..trace }));

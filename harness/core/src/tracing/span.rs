@@ -2,14 +2,12 @@
 
 use std::time::Instant;
 
-use opentelemetry::KeyValue;
-use opentelemetry::trace::{Span as _, SpanKind, Status, Tracer};
+use mcpgrill_protocol::{Revision, Transport, text};
 use serde_json::Value;
 
 use super::{Kept, Tracing};
 use crate::report::traces::Trace;
 use crate::scrub::Scrubber;
-use crate::{Revision, Transport, text};
 
 /// The name of the header, and of the member of `_meta`.
 pub const TRACEPARENT: &str = "traceparent";
@@ -27,9 +25,16 @@ pub struct Traced<'a> {
     pub check: Option<&'static str>,
 }
 
-#[derive(Debug)]
+/// An exporter's side of a span.
+pub struct OpenSpan {
+    pub trace_id: String,
+    pub span_id: String,
+    /// It is given the kind of failure, if the call failed.
+    pub end: Box<dyn FnOnce(Option<String>) + Send + Sync>,
+}
+
 pub struct Span {
-    span: opentelemetry_sdk::trace::Span,
+    span: OpenSpan,
     name: String,
     check: Option<&'static str>,
     started_at: Instant,
@@ -55,29 +60,24 @@ impl Tracing {
             ("network.transport", Some(if transport == Transport::Stdio { "pipe" } else { "tcp" })),
             ("mcpgrill.check", check.filter(|id| !id.is_empty())),
         ];
-        let attributes = attributes.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key, clean(value?))));
+        let attributes = attributes.into_iter().filter_map(|(key, value)| Some((key, clean(value?))));
         let name = clean(&tool.or(prompt).map_or(method.to_owned(), |subject| format!("{method} {subject}")));
-        let span = self.tracer.span_builder(name.clone()).with_kind(SpanKind::Client).with_attributes(attributes);
-        Span { span: span.start(&self.tracer), name, check, started_at: Instant::now(), kept: self.kept.clone() }
+        let span = self.exporter.start_span(&name, attributes.collect());
+        Span { span, name, check, started_at: Instant::now(), kept: self.kept.clone() }
     }
 }
 
 impl Span {
     /// Its W3C trace context, marked as sampled.
     pub fn traceparent(&self) -> String {
-        let context = self.span.span_context();
-        format!("00-{}-{}-01", context.trace_id(), context.span_id())
+        format!("00-{}-{}-01", self.span.trace_id, self.span.span_id)
     }
 
     /// `failure` is a short name for the kind of failure.
-    pub fn end(mut self, failure: Option<String>) {
+    pub fn end(self, failure: Option<String>) {
         let ms = self.started_at.elapsed().as_micros() as f64 / 1000.0;
-        if let Some(kind) = &failure {
-            self.span.set_attribute(KeyValue::new("error.type", kind.clone()));
-            self.span.set_status(Status::error(kind.clone()));
-        }
-        self.span.end();
-        let trace = Trace { id: self.span.span_context().trace_id().to_string(), call: self.name, ms, failure };
+        (self.span.end)(failure.clone());
+        let trace = Trace { id: self.span.trace_id, call: self.name, ms, failure };
         let mut notes = self.kept.lock();
         notes.traces.spans += 1;
         notes.traces.keep_if_slow(&trace);

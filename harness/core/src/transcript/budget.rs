@@ -1,7 +1,8 @@
 //! The memory that all transcripts of one server may take together.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
 
@@ -21,7 +22,7 @@ const LARGE: usize = 64 * 1024;
 const LONGEST_OUTLINED_TEXT: usize = 1024;
 
 #[derive(Debug)]
-pub(crate) struct Budget {
+pub struct Budget {
     limit: usize,
     spent: AtomicUsize,
     pub unread: Unread,

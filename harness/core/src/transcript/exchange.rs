@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
+use mcpgrill_protocol::framing::TooLarge;
+use mcpgrill_protocol::headers;
 use serde_json::Value;
 use url::Url;
 
 use super::Seq;
-use crate::wire::TooLarge;
 
 /// One write to stdin, or one HTTP request.
 #[derive(Debug)]
@@ -87,7 +88,7 @@ impl Head {
     }
 
     pub fn is_event_stream(&self) -> bool {
-        self.media_type().as_deref() == Some("text/event-stream")
+        self.headers.get("content-type").is_some_and(|value| headers::is_event_stream(value.as_bytes()))
     }
 }
 

@@ -7,15 +7,14 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use http::Method;
+use mcpgrill_protocol::Transport;
+use mcpgrill_protocol::framing::sse::EventFields;
+use mcpgrill_protocol::json::{TOO_DEEP, parse};
 use tokio::sync::{Notify, mpsc};
 
 use super::budget::{Account, cost_of, outline};
-use super::json::{TOO_DEEP, parse};
 use super::message::batch_indices;
 use super::{Budget, End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
-use crate::Transport;
-use crate::session::Reply;
-use crate::wire::sse::EventFields;
 
 /// Input that costs this much to keep may outgrow a limit merely by being echoed.
 const OUTSIZE: usize = 1 << 20;
@@ -147,13 +146,11 @@ impl Log {
         self.changed.notify_waiters();
     }
 
-    /// Notes how a wait ended. `was_due` says that an answer was owed, and was given the whole time-out.
-    pub fn record_wait(&self, reply: &Reply, was_due: bool) {
+    /// Notes that `answer` has been handed to its request, after which a large one need not be kept whole.
+    pub fn record_delivery(&self, answer: &Message) {
         let mut state = self.state();
-        match &reply.message {
-            Some(answer) if state.account.should_release(&answer.frame) => state.abridge(&answer.frame),
-            None if was_due && reply.timed_out.is_some() => state.transcript.overdue.push(Arc::clone(&reply.exchange)),
-            _ => {}
+        if state.account.should_release(&answer.frame) {
+            state.abridge(&answer.frame);
         }
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
+use mcpgrill_protocol::framing::sse::EventFields;
 use serde_json::Value;
 
 use super::{Exchange, Request, Seq};
-use crate::wire::sse::EventFields;
 
 /// One line of stdout, one server-sent event, or one HTTP body.
 #[derive(Debug)]

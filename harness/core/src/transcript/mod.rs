@@ -2,26 +2,22 @@
 
 mod budget;
 mod exchange;
-mod json;
 mod log;
 mod message;
-mod retold;
+mod sampled;
 mod unread;
 
 use std::sync::Arc;
 
+pub use budget::Budget;
 use bytes::Bytes;
-use serde_json::Value;
-
-pub(crate) use budget::Budget;
 pub use exchange::{End, Exchange, Head, HttpRequest, Request};
-pub(crate) use json::TOO_DEEP;
 pub(crate) use log::Log;
+use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::{Revision, Transport};
 pub use message::{Frame, Message};
-pub use retold::Retold;
-
-use crate::surface::Surface;
-use crate::{Revision, Transport};
+pub use sampled::SampledExchange;
+use serde_json::Value;
 
 /// The position of a send or receipt within its transcript.
 pub type Seq = u64;
@@ -104,6 +100,6 @@ impl Transcript {
     /// The client capabilities in force for `message`.
     pub fn capabilities_behind<'a>(&'a self, message: &'a Message) -> &'a Value {
         let request = message.request.as_ref().filter(|_| self.revision.is_stateless());
-        request.map_or(&self.client_capabilities, |request| request.meta(crate::session::meta::CLIENT_CAPABILITIES))
+        request.map_or(&self.client_capabilities, |request| request.meta(mcpgrill_protocol::meta::CLIENT_CAPABILITIES))
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 const MOST_OVERFLOWS: usize = 2;
 
 #[derive(Debug, Default)]
-pub(crate) struct Unread(watch::Sender<Record>);
+pub struct Unread(watch::Sender<Record>);
 
 #[derive(Debug, Default)]
 struct Record {

@@ -6,24 +6,23 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
-use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HOST};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, HOST};
 use http::{Method, Request};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
+use mcpgrill_protocol::framing::sse::EventReader;
+use mcpgrill_protocol::framing::{TooLarge, pieces};
 use url::Position;
 
-use super::sse::EventReader;
-use super::{Endpoint, PIECE_PAUSE, TooLarge, pieces};
+use super::{Endpoint, PIECE_PAUSE};
 use crate::error::with_causes;
 use crate::transcript::{End, Exchange, Head, HttpRequest, Log};
 
 /// Well below any server's keep-alive time, so that a request never races the server's close.
 const MAX_IDLE: Duration = Duration::from_millis(500);
-
-const IDENTITY: &str = "identity";
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 
@@ -77,9 +76,7 @@ impl HttpClient {
         let mut request = Request::builder()
             .method(&head.method)
             .uri(&head.url[Position::BeforePath..Position::AfterQuery])
-            .header(HOST, self.endpoint.authority())
-            // With no such header, HTTP lets the server choose any coding.
-            .header(ACCEPT_ENCODING, IDENTITY);
+            .header(HOST, self.endpoint.authority());
         if head.method == Method::POST {
             request = request.header(CONTENT_LENGTH, bytes.len());
         }

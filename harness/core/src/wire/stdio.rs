@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use mcpgrill_protocol::framing::lines::LineReader;
+use mcpgrill_protocol::framing::pieces;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 
-use super::lines::LineReader;
-use super::{PIECE_PAUSE, pieces};
+use super::PIECE_PAUSE;
 use crate::process::Process;
 use crate::transcript::{End, Log};
 

@@ -1,20 +1,18 @@
 //! Turns the workload's mix into calls that this server offers, or picks one where there is no mix.
 
-use mcpgrill_core::session::{Listing, Session};
-use mcpgrill_core::surface::{Surface, Tool};
-use mcpgrill_core::target::workload::{Entry, List};
-use mcpgrill_core::target::{Probe, Target};
-use mcpgrill_core::{BadInput, text};
+use mcpgrill_core::BadInput;
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::workload::{Entry, List};
+use mcpgrill_core::supervisor::Supervisor;
+use mcpgrill_protocol::generate::sample;
+use mcpgrill_protocol::listing::Listing;
+use mcpgrill_protocol::surface::Tool;
+use mcpgrill_protocol::text;
+use mcpgrill_protocol::tool_policy::Access;
 use serde_json::{Map, Value, json};
 
 /// How many sets of arguments `generate` makes for a tool.
 const GENERATED: usize = 256;
-/// How many tools are tried, once each, in search of one that works.
-const TRIED_TOOLS: usize = 8;
-
-/// Makes valid arguments from a schema, a seed and a count.
-pub type Generate = fn(&Value, u64, usize) -> Result<Vec<Value>, String>;
-
 /// What a run calls.
 #[derive(Debug)]
 pub(crate) struct Choice {
@@ -36,16 +34,16 @@ pub(crate) struct Chosen {
     pub params: Vec<Value>,
 }
 
-pub(crate) async fn choose(session: &Session, surface: &Surface, generate: Generate) -> Result<Choice, BadInput> {
-    let target = session.target();
+pub(crate) async fn choose(supervisor: &Supervisor) -> Result<Choice, BadInput> {
+    let target = supervisor.server.target();
     let (mut note, mut trial_calls, mut mix) = (None, 0, target.load.mix.clone());
     if mix.is_empty() {
-        let (entry, why) = pick(session, surface, &mut trial_calls).await?;
+        let (entry, why) = pick(supervisor, &mut trial_calls).await?;
         (mix, note) = (vec![entry], Some(format!("No workload was given, so {why}.")));
     }
     let mut operations: Vec<Chosen> = Vec::new();
     for entry in &mix {
-        let chosen = resolve(entry, target, surface, generate)?;
+        let chosen = resolve(entry, supervisor)?;
         if operations.iter().any(|earlier| earlier.name == chosen.name) {
             return Err(BadInput(format!("load.mix has two entries called `{}`; give each a `name`", chosen.name)));
         }
@@ -54,7 +52,8 @@ pub(crate) async fn choose(session: &Session, surface: &Surface, generate: Gener
     Ok(Choice { operations, note, trial_calls })
 }
 
-async fn pick(session: &Session, surface: &Surface, trial_calls: &mut u64) -> Result<(Entry, String), BadInput> {
+async fn pick(supervisor: &Supervisor, trial_calls: &mut u64) -> Result<(Entry, String), BadInput> {
+    let Supervisor { session, surface, policy, .. } = supervisor;
     let target = session.target();
     let entry = |probe: &Probe| Entry {
         tool: probe.tool.clone(),
@@ -62,22 +61,14 @@ async fn pick(session: &Session, surface: &Surface, trial_calls: &mut u64) -> Re
         ..Entry::default()
     };
     let name = |probe: &Probe| probe.tool.clone().unwrap_or_default();
-    if let Some(probe) = target.probes.get("ok").filter(|probe| !target.tools.deny.matches(&name(probe))) {
+    if let Some(probe) = target.probes.get("ok").filter(|probe| policy.may_call_as_given(&name(probe))) {
         return Ok((entry(probe), format!("the calls go to {}, as in probes.ok", name(probe))));
     }
-    let is_fit = |tool: &&Tool| target.may_call(tool) && !tool.seems_slow() && !tool.runs_only_as_task();
-    let is_unprobed = |tool: &&Tool| tool.is_harmless() || target.tools.allow.matches(tool.name());
-    let mut tools: Vec<_> = surface.tools.iter().filter(is_fit).filter(is_unprobed).collect();
-    tools.sort_by_key(|tool| !tool.is_harmless());
-    for (tool, probe) in tools.into_iter().filter_map(|tool| Some((tool, tool.sample_call()?))).take(TRIED_TOOLS) {
-        *trial_calls += 1;
-        if session.call_tool(&probe).await.is_success() {
-            let why = if tool.is_harmless() { "read-only" } else { "allowed" };
-            return Ok((
-                entry(&probe),
-                format!("the calls go to {}, which is {why}; --tool names another", tool.name()),
-            ));
-        }
+    let (working, tried) = session.find_working_call(policy.quick_tools(&surface.tools)).await;
+    *trial_calls += tried as u64;
+    if let Some(probe) = working {
+        let why = if policy.access(&name(&probe)) == Access::Harmless { "read-only" } else { "allowed" };
+        return Ok((entry(&probe), format!("the calls go to {}, which is {why}; --tool names another", name(&probe))));
     }
     let lists = [List::Tools, List::Resources, List::Prompts];
     let list = lists.into_iter().find(|list| surface.declares(listing(*list).capability));
@@ -87,7 +78,7 @@ async fn pick(session: &Session, surface: &Surface, trial_calls: &mut u64) -> Re
     Ok((Entry { list: Some(list), ..Entry::default() }, why))
 }
 
-fn resolve(entry: &Entry, target: &Target, surface: &Surface, generate: Generate) -> Result<Chosen, BadInput> {
+fn resolve(entry: &Entry, Supervisor { surface, policy, .. }: &Supervisor) -> Result<Chosen, BadInput> {
     let chosen = |name: &str, method, member, params| Chosen {
         name: entry.name.clone().unwrap_or_else(|| name.to_owned()),
         weight: entry.weight.map_or(1, |weight| weight.get().into()),
@@ -112,26 +103,26 @@ fn resolve(entry: &Entry, target: &Target, surface: &Surface, generate: Generate
         let Listing { method, member, .. } = listing(entry.list.unwrap_or(List::Tools));
         return Ok(chosen(method, method, Some(member), vec![json!({})]));
     };
-    if target.tools.deny.matches(name) {
+    if !policy.may_call_as_given(name) {
         return Err(BadInput(format!("the tool `{name}` is denied, so it cannot be part of the load")));
     }
     if is_whole(Listing::TOOLS) {
         ensure_listed("tool", name, surface.tools.iter().map(Tool::name).collect())?;
     }
     let tool = surface.tool(name);
-    let params = arguments(entry, tool, generate)?.into_iter().map(|set| json!({"name": name, "arguments": set}));
+    let params = arguments(entry, tool)?.into_iter().map(|set| json!({"name": name, "arguments": set}));
     let output_schema = tool.and_then(|tool| tool.get("outputSchema")).filter(|schema| schema.is_object()).cloned();
     Ok(Chosen { output_schema, ..chosen(name, "tools/call", None, params.collect()) })
 }
 
-fn arguments(entry: &Entry, tool: Option<&Tool>, generate: Generate) -> Result<Vec<Map<String, Value>>, BadInput> {
+fn arguments(entry: &Entry, tool: Option<&Tool>) -> Result<Vec<Map<String, Value>>, BadInput> {
     if !entry.generate {
-        let plain = || tool.and_then(Tool::sample_call).map(|probe| probe.arguments);
+        let plain = || tool.and_then(Probe::sample).map(|probe| probe.arguments);
         return Ok(vec![entry.arguments.clone().or_else(plain).unwrap_or_default()]);
     }
     let generated = tool.ok_or_else(|| "it is not listed".to_owned());
-    let generated = generated.and_then(|tool| generate(&tool["inputSchema"], 0, GENERATED));
-    let generated = generated.and_then(|sets| if sets.is_empty() { Err("none is valid".to_owned()) } else { Ok(sets) });
+    let generated = generated.and_then(|tool| sample::varied_arguments(&tool["inputSchema"], GENERATED));
+
     let name = entry.tool.as_deref().unwrap_or_default();
     let sets = generated.map_err(|cause| BadInput(format!("cannot generate arguments for `{name}`: {cause}")))?;
     let overlaid = |set: &Value| set.as_object().into_iter().chain(&entry.arguments).flat_map(Map::clone).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use mcpgrill_core::marker::{DIGITS, PREFIX};
+use mcpgrill_protocol::marker::{DIGITS, PREFIX};
 use memchr::memmem::Finder;
 
 const MASK: u64 = (1 << (4 * DIGITS)) - 1;

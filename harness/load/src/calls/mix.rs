@@ -1,18 +1,19 @@
 //! The calls of a run: which comes next, its bytes, and whether its answer is good.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use mcpgrill_core::schema::Schema;
 use mcpgrill_core::scrub::Scrubber;
-use mcpgrill_core::surface::Surface;
 use mcpgrill_core::tracing::{Span, TRACEPARENT, Traced, Tracing};
-use mcpgrill_core::{Revision, Transport, marker, schema};
+use mcpgrill_protocol::raw::{judge_array_result, judge_tool_result};
+use mcpgrill_protocol::schema::Schema;
+use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::{Revision, Transport, marker, schema};
 use serde_json::Value;
 
 use super::choice::Chosen;
 use super::markers::Markers;
-use super::results::{judge_array_result, judge_tool_result};
 use super::{Draft, OPENING_ID, Template};
 use crate::{Failure, Kind};
 
@@ -131,10 +132,12 @@ impl Mix {
         if operation.templates[ticket.variant].is_marked() && self.is_for_another(ticket, result) {
             return Err(Kind::WrongMarker.quoting("the result has another call's marker, and not its own", result));
         }
-        match operation.chosen.member {
-            Some(member) => judge_array_result(result, member)?,
-            None if judge_tool_result(result, operation.output_schema.as_ref())? => {}
-            None => self.has_skipped_schema.store(true, Relaxed),
+        let is_judged_whole = match operation.chosen.member {
+            Some(member) => judge_array_result(result, member).map(|()| true),
+            None => judge_tool_result(result, operation.output_schema.as_ref()),
+        };
+        if !is_judged_whole.map_err(|verdict| Failure::of(verdict, result))? {
+            self.has_skipped_schema.store(true, Relaxed);
         }
         Ok(())
     }
@@ -206,7 +209,7 @@ mod tests {
             let mix = mix(Revision::V2026_07_28, &[(template, 1)]);
             let (uri, headers) = sent(&mix, mix.next());
             assert!(!uri.contains("unique"));
-            assert!(headers.contains(&format!("mcp-name: {}\r\n", mcpgrill_core::session::headers::encode(&uri))));
+            assert!(headers.contains(&format!("mcp-name: {}\r\n", mcpgrill_protocol::headers::encode(&uri))));
         }
     }
 }

@@ -3,11 +3,10 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use mcpgrill_core::wire::sse::EventFields;
+use mcpgrill_protocol::framing::sse::EventFields;
+use mcpgrill_protocol::json::{DEEPEST, is_too_deep};
+use mcpgrill_protocol::raw::{Message, judge_error};
 
-use super::Message;
-use super::message::{DEEPEST, is_too_deep};
-use super::results::refusal;
 use crate::{Failure, Kind};
 
 /// How much of one exchange is kept for the passive checks.
@@ -26,7 +25,7 @@ pub(crate) struct Pending<'a> {
     pub first_byte: Option<Instant>,
     /// When the answer came, and its size if it is a good one.
     pub answer: Option<(Instant, Result<usize, Failure>)>,
-    /// What a sampled call drew, or else only an invalid answer. Empty where the answer is too large to keep.
+    /// What a sampled call got, or else only an invalid answer. Empty where the answer is too large to keep.
     pub frames: Frames,
     /// Answers to the server's own requests, which the link has yet to send.
     pub replies: Vec<Vec<u8>>,
@@ -58,23 +57,30 @@ impl<'a> Pending<'a> {
 
     /// `None` for a message that is not the answer.
     fn verdict_on(&mut self, bytes: &[u8]) -> Option<Result<(), Failure>> {
-        let message = match Message::read(bytes) {
-            Ok(message) => message,
-            Err(malformed) => return Some(Err(malformed)),
+        let messages = match Message::read(bytes) {
+            Ok(messages) => messages,
+            Err(malformed) => return Some(Err(Failure::of(malformed, bytes))),
         };
-        let is_own = message.answers() == Some(self.id);
-        Some(match message {
-            Message::Request { .. } | Message::Notification => {
-                self.replies.extend(message.reply().filter(|_| self.replies.len() < MOST_REPLIES));
-                return None;
+        let (mut own, mut other) = (None, None);
+        for message in messages {
+            match message {
+                Message::Request { .. } | Message::Notification => {
+                    self.replies.extend((self.replies.len() < MOST_REPLIES).then(|| message.reply()).flatten());
+                }
+                _ if message.answers() == Some(self.id) => own = Some(message),
+                _ => other = Some(message),
             }
-            Message::Result { .. } if is_own && is_too_deep(bytes) => {
+        }
+        Some(match own.or(other)? {
+            Message::Result { .. } if own.is_some() && is_too_deep(bytes) => {
                 Err(Kind::TooLarge.because(format_args!("JSON nested over {DEEPEST} deep")))
             }
-            Message::Result { result, .. } if is_own => (self.judge)(result),
+            Message::Result { result, .. } if own.is_some() => (self.judge)(result),
             // An id that no call has is the server's way to say that it did not read this one's.
-            Message::Error { error, .. } if is_own || message.answers().is_none_or(|id| id == 0) => Err(refusal(error)),
-            _ => Err(Kind::WrongId.quoting(format_args!("call {} drew", self.id), bytes)),
+            message @ Message::Error { error, .. } if own.is_some() || message.answers().is_none_or(|id| id == 0) => {
+                Err(Failure::of(judge_error(error), error))
+            }
+            _ => Err(Kind::WrongId.quoting(format_args!("call {} got", self.id), bytes)),
         })
     }
 

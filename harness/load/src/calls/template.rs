@@ -1,9 +1,8 @@
 //! Requests that are rendered once, so that a call only fills in its id and marker.
 
-use mcpgrill_core::Revision;
-use mcpgrill_core::marker::PLACEHOLDER;
-use mcpgrill_core::session::{headers, meta};
-use mcpgrill_core::surface::Surface;
+use mcpgrill_protocol::marker::PLACEHOLDER;
+use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::{Revision, headers, meta};
 use serde_json::{Value, json};
 
 use crate::wire::text::header_lines;

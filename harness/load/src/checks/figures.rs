@@ -1,9 +1,9 @@
 //! The verdicts that follow from a report's figures.
 
-use mcpgrill_core::check::{Check, Stop, Verdict, VerdictExt, ensure};
+use mcpgrill_core::check::{Check, Setting, Stop, Verdict, VerdictExt, ensure};
+use mcpgrill_core::config::workload::{Measure, Threshold};
+use mcpgrill_core::report::CheckResult;
 use mcpgrill_core::report::load::{Failures, LoadReport};
-use mcpgrill_core::report::{CheckResult, Setting};
-use mcpgrill_core::target::workload::{Measure, Threshold};
 
 use super::{CALLS_SUCCEED, SESSIONS_OPEN, THRESHOLD};
 use crate::Kind;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use mcpgrill_core::check::{Stop, Verdict};
 
 use crate::Level;
-use crate::engine::Tree;
+use crate::usage::Tree;
 
 /// The calls are cut into so many equal parts. The first is taken for warm-up.
 const PARTS: u64 = 5;

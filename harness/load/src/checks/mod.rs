@@ -4,8 +4,8 @@ mod figures;
 mod growth;
 mod run;
 
-use mcpgrill_core::Revision::V2024_11_05;
 use mcpgrill_core::check::{CHECK, Check, policy, robustness};
+use mcpgrill_protocol::Revision::V2024_11_05;
 
 pub(crate) use self::figures::{figure, judge_figures, obstacles};
 pub(crate) use self::growth::Reading;

@@ -1,16 +1,16 @@
 //! The verdicts that need more than the figures: the samples, and the server's process.
 
-use mcpgrill_core::check::{Stop, Verdict};
+use mcpgrill_core::check::{Setting, Stop, Verdict};
 use mcpgrill_core::report::load::LoadReport;
-use mcpgrill_core::report::{CheckResult, Level, Setting, Status};
+use mcpgrill_core::report::{CheckResult, Level, Status};
 
 use super::{ANSWERS_MATCH_CALLS, ANSWERS_VALID, MEMORY_GROWTH, Reading, SERVER_SURVIVES, growth};
 use crate::Kind;
-use crate::engine::Audit;
+use crate::samples::SampleResults;
 
 pub(crate) struct Seen<'a> {
     pub load: &'a LoadReport,
-    pub audit: &'a Audit,
+    pub sample_results: &'a SampleResults,
     pub readings: &'a [Reading],
     pub is_launched: bool,
     pub death: Option<String>,
@@ -39,7 +39,7 @@ fn answers_valid(seen: &Seen, watched: &[CheckResult]) -> Verdict {
 }
 
 fn none_of(seen: &Seen, is_wanted: fn(Kind) -> bool, expected: &str) -> Verdict {
-    match seen.audit.invalid.values().find(|(failure, _)| is_wanted(failure.kind)) {
+    match seen.sample_results.invalid.values().find(|(failure, _)| is_wanted(failure.kind)) {
         Some((failure, evidence)) => {
             Err(evidence.iter().cloned().fold(Stop::fail(expected, &failure.detail), Stop::showing))
         }

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use mcpgrill_core::BadInput;
+use mcpgrill_core::config::workload::{HIGHEST_RATE, Measure, Threshold, Workload};
 use mcpgrill_core::report::load::{Capacity, CapacityStep, LoadReport};
-use mcpgrill_core::target::workload::{HIGHEST_RATE, Measure, Threshold, Workload};
 
 use super::timeline::Leg;
 use super::{Driver, Ending};

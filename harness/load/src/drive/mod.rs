@@ -6,9 +6,9 @@ mod timeline;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mcpgrill_core::Transport;
+use mcpgrill_core::report;
+use mcpgrill_core::report::Report;
 use mcpgrill_core::report::load::Second;
-use mcpgrill_core::report::{self, Report};
 use mcpgrill_core::target::Target;
 
 use self::timeline::{Leg, Timeline};
@@ -44,8 +44,7 @@ pub async fn run(mut target: Target, goal: Goal, options: Options, show: &dyn Fn
     let (timeline, target, interrupt) = (Timeline::of(&target.load), Arc::new(target), options.interrupt.clone());
     let starting = Engine::start(Arc::clone(&target), timeline.most_sessions(), options);
     let Some(engine) = interrupt.run_until_cancelled(starting).await else {
-        let transport = if target.url.is_some() { Transport::Http } else { Transport::Stdio };
-        return Ok(Report { partial: true, ..Report::begin(report::Kind::Load, &target, transport) });
+        return Ok(Report { partial: true, ..target.begin_report(report::Kind::Load) });
     };
     let mut driver = Driver { engine: engine?, show };
     driver.engine.open(timeline.first_sessions()).await;
@@ -83,7 +82,8 @@ impl Driver<'_> {
             let next = length.min(played + TICK);
             self.engine.steer(timeline::level_at(legs, (played + next) / 2));
             if ticks > 0 && ticks % TICKS_A_SECOND == 0 {
-                let second = measured.add_second(&self.engine.take(), &self.engine);
+                let counts = self.engine.take();
+                let second = self.engine.add_second(&mut measured, &counts);
                 (self.show)(Progress { phase, length, second });
             }
             tokio::time::sleep_until((started_at + next).into()).await;
@@ -99,7 +99,8 @@ impl Driver<'_> {
         if ending == Ending::Settle {
             self.engine.settle().await;
         }
-        measured.add_second(&self.engine.take(), &self.engine);
+        let counts = self.engine.take();
+        self.engine.add_second(&mut measured, &counts);
         (measured, backlog)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpgrill_core::target::workload::Workload;
+use mcpgrill_core::config::workload::Workload;
 
 use crate::Level;
 

@@ -3,12 +3,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use mcpgrill_core::check::Setting;
 use mcpgrill_core::report::load::{Generator, LoadReport};
-use mcpgrill_core::report::{CheckResult, Report, Setting};
+use mcpgrill_core::report::{CheckResult, Report};
 
-use super::{Engine, Level};
+use super::Engine;
 use crate::link::Route;
-use crate::{Measurement, checks};
+use crate::{Level, Measurement, checks};
 
 /// The share of its threads' time above which the generator may be the limit.
 const SATURATED: f64 = 0.9;
@@ -25,7 +26,7 @@ impl Engine {
             None => None,
         };
         self.steer(Level::paused(0));
-        self.wait_for(self.shared.timeout, |engine| engine.shared.census.active.load(Relaxed) == 0).await;
+        self.wait_for(self.shared.timeout, |engine| engine.shared.users.active.load(Relaxed) == 0).await;
         measured.counts.merge(&self.take());
         let is_launched = self.process().is_some();
         if let Some(process) = self.process() {
@@ -35,9 +36,10 @@ impl Engine {
         let (target, mut load) = (self.server.target(), self.figures(measured));
         load.notes.extend((self.calls_in_flight() > 0).then(|| "Calls that never ended are not counted.".to_owned()));
         let setting = Setting { target, revision: self.shared.revision, transport: self.server.transport() };
-        let mut results = self.audit.monitors.results(&setting);
+        let mut results = self.sample_results.monitors.results(&setting);
         results.retain(CheckResult::is_tested);
-        let seen = checks::Seen { load: &load, audit: &self.audit, readings: &readings, is_launched, death };
+        let seen =
+            checks::Seen { load: &load, sample_results: &self.sample_results, readings: &readings, is_launched, death };
         results.extend(checks::judge_run(&seen, &results, &setting));
         results.extend(checks::judge_figures(&load, &target.load.thresholds, &setting));
         let flags: Vec<_> = self.options.flags.iter().map(|word| target.scrubber.text(word)).collect();
@@ -47,7 +49,7 @@ impl Engine {
         let mut report = Report { results, partial: self.options.interrupt.is_cancelled(), ..self.report.clone() };
         report.obstacles.extend(checks::obstacles(&load));
         report.load = Some(load);
-        report.finish(target);
+        target.finish_report(&mut report);
         report
     }
 
@@ -63,7 +65,7 @@ impl Engine {
         let (threads, cpu_seconds) = (self.threads.len() as u64, (measured.cpu_seconds * 100.0).round() / 100.0);
         let saturated = measured.seconds > 0.0 && cpu_seconds > SATURATED * threads as f64 * measured.seconds;
         load.generator = Generator { threads, cpu_seconds, saturated };
-        load.sessions = self.shared.census.most_open.load(Relaxed) as u64;
+        load.sessions = self.shared.users.most_open.load(Relaxed) as u64;
         load.unmeasured_calls = self.trial_calls + self.whole_run.calls() - load.calls;
         load.handshakes.startup_seconds = Duration::from_millis(self.startup.as_millis() as u64).as_secs_f64();
         load.protocol = match &self.shared.route {

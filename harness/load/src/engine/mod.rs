@@ -2,12 +2,10 @@
 
 mod finish;
 mod identities;
-mod lane;
 mod pacer;
-mod samples;
 mod start;
+mod thread;
 mod timer;
-mod usage;
 mod user;
 
 use std::sync::Arc;
@@ -17,30 +15,21 @@ use std::time::{Duration, Instant};
 use mcpgrill_core::CannotTest;
 use mcpgrill_core::process::Process;
 use mcpgrill_core::report::Report;
-use mcpgrill_core::report::load::Usage;
+use mcpgrill_core::report::load::Second;
 use mcpgrill_core::server::Server;
 use tokio::task::JoinSet;
 
-use self::lane::Thread;
-pub(crate) use self::samples::{Audit, Samples};
 pub use self::start::Options;
-use self::usage::Gauge;
-pub(crate) use self::usage::Tree;
+use self::thread::Thread;
 use self::user::Shared;
 use crate::checks::Reading;
-use crate::{Counts, Kind, Outcome, lock};
+use crate::samples::SampleResults;
+use crate::usage::UsageReader;
+use crate::{Counts, Kind, Level, Measurement, Outcome, lock};
 
 const POLL: Duration = Duration::from_millis(5);
 /// How long a backlog may take to be sent once the load is over, and anything at all once it is interrupted.
 const GRACE: Duration = Duration::from_secs(1);
-
-/// How much load there is.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Level {
-    pub sessions: usize,
-    /// Calls a second from all sessions together. With none, each session calls again as soon as it is answered.
-    pub rate: Option<f64>,
-}
 
 pub struct Engine {
     server: Arc<Server>,
@@ -51,8 +40,8 @@ pub struct Engine {
     renewals: JoinSet<CannotTest>,
     options: Options,
     report: Report,
-    audit: Audit,
-    gauge: Gauge,
+    sample_results: SampleResults,
+    usage_reader: UsageReader,
     whole_run: Counts,
     /// A launched server, at the end of each interval.
     readings: Vec<Reading>,
@@ -61,20 +50,13 @@ pub struct Engine {
     startup: Duration,
 }
 
-impl Level {
-    /// Sessions that are open and make no calls.
-    pub fn paused(sessions: usize) -> Self {
-        Self { sessions, rate: Some(0.0) }
-    }
-}
-
 impl Engine {
     /// Takes effect at once. A session that is no longer wanted finishes its call and is closed.
     pub fn steer(&mut self, level: Level) {
         for thread in &mut self.threads {
-            thread.enlist(level.sessions, &self.shared);
+            thread.start_users(level.sessions, &self.shared);
             let share = thread.share_of(level.sessions) as f64 / level.sessions.max(1) as f64;
-            thread.lane.pacer.set_rate(level.rate.unwrap_or(0.0) * share);
+            thread.state.pacer.set_rate(level.rate.unwrap_or(0.0) * share);
         }
         // A change of rate alone is the pacers' business, and waking every user for it would be waste.
         self.shared.level.send_if_modified(|current| {
@@ -87,7 +69,7 @@ impl Engine {
     pub async fn open(&mut self, sessions: usize) {
         let started_at = Instant::now();
         self.steer(Level::paused(sessions));
-        let arrived = |engine: &Self| engine.shared.census.arrived.load(Relaxed);
+        let arrived = |engine: &Self| engine.shared.users.arrived.load(Relaxed);
         // It goes on only while whole handshakes succeed, so that a hung server costs one time-out.
         let (mut seen, mut deadline) = (0, started_at + self.shared.timeout + GRACE);
         while arrived(self) < sessions && Instant::now() < deadline && !self.must_stop() {
@@ -108,12 +90,12 @@ impl Engine {
         }
         let mut counts = Counts::default();
         for thread in &self.threads {
-            let taken = std::mem::take(&mut *lock(&thread.lane.counts));
+            let taken = std::mem::take(&mut *lock(&thread.state.counts));
             counts.merge(&taken);
         }
         counts.scrub(&self.server.target().scrubber);
         self.whole_run.merge(&counts);
-        self.audit.read(&self.shared.samples);
+        self.sample_results.read(&self.shared.samples);
         self.read_server();
         counts
     }
@@ -134,7 +116,7 @@ impl Engine {
 
     /// Whether going on is pointless: the run was interrupted, the server is gone, or mcpgrill cannot do its part.
     pub fn must_stop(&mut self) -> bool {
-        let breakdowns = self.threads.iter().filter_map(|thread| lock(&thread.lane.breakdown).take());
+        let breakdowns = self.threads.iter().filter_map(|thread| lock(&thread.state.breakdown).take());
         self.report.obstacles.extend(breakdowns.map(|cause| format!("the load generator stopped: {cause}")));
         self.report.obstacles.extend(self.renewals.try_join_next().and_then(Result::ok).map(|cause| cause.0));
         self.options.interrupt.is_cancelled()
@@ -148,41 +130,50 @@ impl Engine {
     }
 
     pub fn open_sessions(&self) -> usize {
-        self.shared.census.open.load(Relaxed)
+        self.shared.users.open.load(Relaxed)
     }
 
-    /// What a launched server used in the interval that was last taken.
-    pub fn server_usage(&self) -> Option<Usage> {
-        self.readings.last().map(|reading| reading.tree.usage)
+    /// Adds `counts`, which were just taken, to `measured` as its next second.
+    pub fn add_second<'a>(&self, measured: &'a mut Measurement, counts: &Counts) -> &'a Second {
+        let total = counts.total();
+        measured.counts.merge(counts);
+        measured.series.push_mut(Second {
+            second: measured.series.len() as u64 + 1,
+            calls: total.calls,
+            failed: total.failed,
+            sessions: self.open_sessions() as u64,
+            latency_ms: total.latency.summary(),
+            server: self.readings.last().map(|reading| reading.tree.usage),
+        })
     }
 
     /// The CPU time of mcpgrill itself so far.
     pub fn cpu_seconds(&mut self) -> f64 {
-        self.gauge.own_cpu_seconds().unwrap_or(0.0)
+        self.usage_reader.own_cpu_seconds().unwrap_or(0.0)
     }
 
     /// How long the oldest call that is due has waited for a session.
     pub(crate) fn backlog(&self) -> Duration {
-        let dues = self.threads.iter().filter_map(|thread| thread.lane.pacer.next_due());
+        let dues = self.threads.iter().filter_map(|thread| thread.state.pacer.next_due());
         dues.min().map_or(Duration::ZERO, |due| due.elapsed())
     }
 
     /// They count as failed, with the time that they had waited.
     fn drop_calls_due_by(&self, limit: Instant) {
-        for Thread { lane, .. } in &self.threads {
+        for Thread { state, .. } in &self.threads {
             let (now, mut dropped) = (Instant::now(), Counts::default());
-            while let Some(due) = lane.pacer.take_due_by(limit) {
+            while let Some(due) = state.pacer.take_due_by(limit) {
                 let answer = Err(Kind::NotSent.because("it was due, and no session became free to send it"));
                 let (operation, latency) = (self.shared.mix.next().operation, now - due);
                 dropped.record(Outcome { operation, latency, first_byte: None, send_lag: Some(latency), answer });
             }
-            lock(&lane.counts).merge(&dropped);
+            lock(&state.counts).merge(&dropped);
         }
     }
 
     fn read_server(&mut self) {
         let (root, at) = (self.process().filter(|process| !process.is_gone()).map(Process::id), Instant::now());
-        let Some(mut tree) = root.and_then(|root| self.gauge.read_tree(root)) else { return };
+        let Some(mut tree) = root.and_then(|root| self.usage_reader.read_tree(root)) else { return };
         if let Some(last) = self.readings.last() {
             let cores = (tree.cpu_seconds - last.tree.cpu_seconds).max(0.0) / (at - last.at).as_secs_f64();
             tree.usage.cpu_percent = (100.0 * cores).round();
@@ -191,15 +182,15 @@ impl Engine {
     }
 
     fn calls_in_flight(&self) -> usize {
-        self.threads.iter().map(|thread| thread.lane.calls_in_flight.load(Relaxed)).sum()
+        self.threads.iter().map(|thread| thread.state.calls_in_flight.load(Relaxed)).sum()
     }
 
     fn process(&self) -> Option<&Process> {
         self.piped.as_ref().or(self.server.process())
     }
 
-    async fn wait_for(&self, patience: Duration, is_done: impl Fn(&Self) -> bool) {
-        let mut deadline = Instant::now() + patience;
+    async fn wait_for(&self, timeout: Duration, is_done: impl Fn(&Self) -> bool) {
+        let mut deadline = Instant::now() + timeout;
         while !is_done(self) && Instant::now() < deadline {
             if self.options.interrupt.is_cancelled() {
                 deadline = deadline.min(Instant::now() + GRACE);

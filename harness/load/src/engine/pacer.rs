@@ -13,7 +13,7 @@ pub(super) struct Pacer {
     schedule: Mutex<Schedule>,
     changed: Notify,
     /// Free sessions queue here, so that they take calls in turn and only one watches the clock.
-    turnstile: tokio::sync::Mutex<Timer>,
+    timer: tokio::sync::Mutex<Timer>,
 }
 
 /// A backlog takes no memory: it is only how far `reached` lies in the past.
@@ -31,7 +31,7 @@ impl Pacer {
     /// `phase`, from 0 to 1, keeps the calls of several pacers from falling together.
     pub fn new(phase: f64) -> std::io::Result<Self> {
         let schedule = Schedule { reached: Instant::now(), rate: 0.0, owed: phase, changes: VecDeque::new() };
-        Ok(Self { schedule: Mutex::new(schedule), changed: Notify::new(), turnstile: Timer::new()?.into() })
+        Ok(Self { schedule: Mutex::new(schedule), changed: Notify::new(), timer: Timer::new()?.into() })
     }
 
     pub fn set_rate(&self, rate: f64) {
@@ -44,7 +44,7 @@ impl Pacer {
 
     /// Waits until a call is due, and takes it. Giving up the wait loses no call.
     pub async fn next(&self) -> Instant {
-        let timer = self.turnstile.lock().await;
+        let timer = self.timer.lock().await;
         loop {
             let changed = self.changed.notified();
             if let Some(due) = self.take_due_by(Instant::now()) {

@@ -4,26 +4,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpgrill_core::check::Check;
-use mcpgrill_core::report::{self, Report};
+use mcpgrill_core::report::Report;
 use mcpgrill_core::server::Server;
-use mcpgrill_core::surface::Surface;
+use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_core::target::Target;
 use mcpgrill_core::transcript::Transcript;
-use mcpgrill_core::{BadInput, CannotTest, Transport};
+use mcpgrill_core::{BadInput, CannotTest, report};
+use mcpgrill_protocol::Transport;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::Engine;
 use super::identities::Identities;
-use super::lane::{Thread, keep_goose_quiet};
-use super::samples::Audit;
-use super::usage::{Gauge, allow_connections};
-use super::user::{Census, Shared, greet};
-use super::{Engine, Level, Samples};
+use super::thread::{Thread, keep_goose_quiet};
+use super::user::{Shared, UserCounts, greet};
 use crate::calls::{Choice, Mix, Tracer, choose};
 use crate::link::{Link, Origin, Pipes, Route};
+use crate::samples::{SampleResults, Samples};
+use crate::usage::{UsageReader, allow_connections};
 use crate::wire::{Budget, Dialer};
-use crate::{Counts, Error, Generate};
+use crate::{Counts, Error, Level};
 
 /// Below the accept queue of common servers.
 const HANDSHAKES_AT_ONCE: usize = 128;
@@ -34,7 +35,7 @@ const MOST_THREADS_UNASKED: usize = 8;
 pub struct Options {
     /// Those of these checks that are passive read a sample of the calls.
     pub checks: Vec<&'static Check>,
-    pub generate: Generate,
+
     /// The flags of `load` that repeat the run.
     pub flags: Vec<String>,
     /// Ctrl-C cancels it too.
@@ -49,11 +50,11 @@ impl Engine {
         keep_goose_quiet(&options.interrupt);
         let connections_each = usize::from(target.url.is_some()) * (1 + usize::from(target.load.idle_streams));
         allow_connections(sessions * connections_each)?;
-        let (server, blank, choice) = survey(&target, options.generate).await?;
+        let (server, blank, choice) = survey(&target).await?;
         if server.transport() == Transport::Sse {
             allow_connections(2 * sessions)?;
         }
-        let (server, revision) = (Arc::new(server), blank.revision);
+        let revision = blank.revision;
         let mut threads = spawn_threads(&target, sessions).await?;
         let samples = Arc::new(Samples::new(choice.operations.len()));
         let (mut renewals, mut piped) = (JoinSet::new(), None);
@@ -81,8 +82,8 @@ impl Engine {
             }
         };
         if let Some(process) = &piped {
-            let patience = target.limits.startup_timeout;
-            let greeted = greet(&mut Link::new(&route, 0), revision, patience, &threads[0].lane).await;
+            let timeout = target.limits.startup_timeout;
+            let greeted = greet(&mut Link::new(&route, 0), revision, timeout, &threads[0].state).await;
             greeted.map_err(|failure| CannotTest(process.explain(&format!("no handshake: {}", failure.detail))))?;
         }
         let shared = Arc::new(Shared {
@@ -99,16 +100,17 @@ impl Engine {
             samples,
             level: watch::Sender::new(Level::paused(0)),
             handshakes: Semaphore::new(HANDSHAKES_AT_ONCE),
-            census: Census::default(),
+            users: UserCounts::default(),
         });
-        threads.iter_mut().for_each(|thread| thread.enlist(sessions, &shared));
+        threads.iter_mut().for_each(|thread| thread.start_users(sessions, &shared));
         Ok(Self {
             report: Report {
                 revisions: vec![revision],
-                ..Report::begin(report::Kind::Load, &target, server.transport())
+                transport: server.transport(),
+                ..target.begin_report(report::Kind::Load)
             },
-            audit: Audit::new(blank, &options.checks),
-            gauge: Gauge::new(),
+            sample_results: SampleResults::new(blank, &options.checks),
+            usage_reader: UsageReader::new(),
             whole_run: Counts::default(),
             readings: Vec::new(),
             trial_calls: choice.trial_calls,
@@ -125,11 +127,10 @@ impl Engine {
 }
 
 /// Asks, through an ordinary session, what the server speaks and offers. The transcript holds only that.
-async fn survey(target: &Arc<Target>, generate: Generate) -> Result<(Server, Transcript, Choice), Error> {
-    let (server, session) = Server::start(Arc::clone(target)).await?.open_newest(&target.revisions).await?;
-    let surface = Arc::new(Surface::survey(&session).await);
-    session.set_surface(Arc::clone(&surface));
-    let choice = choose(&session, &surface, generate).await;
+async fn survey(target: &Arc<Target>) -> Result<(Arc<Server>, Transcript, Choice), Error> {
+    let supervisor = Supervisor::start(target, &target.revisions).await?;
+    let choice = choose(&supervisor).await;
+    let Supervisor { server, session, surface, .. } = supervisor;
     session.close().await;
     let choice = choice.map_err(|cause| BadInput(target.scrubber.text(&cause.0)))?;
     ensure_thresholds_fit(target, &choice)?;

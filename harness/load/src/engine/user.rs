@@ -1,19 +1,20 @@
 //! The life of one simulated client: open a session, call, close it, and again.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use mcpgrill_core::Revision;
-use mcpgrill_core::target::workload::Workload;
+use mcpgrill_core::config::workload::Workload;
+use mcpgrill_protocol::Revision;
 use tokio::sync::{Semaphore, watch};
-use tokio::time::{sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout_at};
 
-use super::lane::Lane;
-use super::{Level, Samples};
+use super::thread::ThreadState;
 use crate::calls::{Draft, Mix, Pending, Tracer};
 use crate::link::{Link, Route};
-use crate::{Failure, Kind, Outcome, lock};
+use crate::samples::Samples;
+use crate::{Failure, Kind, Level, Outcome, lock};
 
 /// Pauses that keep a server which is down from being hammered, and a thread from spinning.
 const AFTER_FAILED_HANDSHAKE: Duration = Duration::from_millis(250);
@@ -31,11 +32,11 @@ pub(super) struct Shared {
     pub level: watch::Sender<Level>,
     /// Bounds the handshakes under way, since a burst of connections overflows a server's accept queue.
     pub handshakes: Semaphore,
-    pub census: Census,
+    pub users: UserCounts,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Census {
+pub(super) struct UserCounts {
     /// Users that are opening, using or closing a session.
     pub active: AtomicUsize,
     /// Users whose first handshake has ended, well or badly.
@@ -47,7 +48,7 @@ pub(super) struct Census {
 pub(super) struct User {
     number: usize,
     shared: Arc<Shared>,
-    lane: Arc<Lane>,
+    state: Arc<ThreadState>,
     level: watch::Receiver<Level>,
     draft: Draft,
     has_arrived: bool,
@@ -57,26 +58,26 @@ pub(super) struct User {
 type Due = Option<Instant>;
 
 impl User {
-    pub fn new(number: usize, shared: &Arc<Shared>, lane: &Arc<Lane>) -> Self {
-        let (shared, lane, level) = (Arc::clone(shared), Arc::clone(lane), shared.level.subscribe());
-        Self { number, shared, lane, level, draft: Draft::default(), has_arrived: false }
+    pub fn new(number: usize, shared: &Arc<Shared>, state: &Arc<ThreadState>) -> Self {
+        let (shared, state, level) = (Arc::clone(shared), Arc::clone(state), shared.level.subscribe());
+        Self { number, shared, state, level, draft: Draft::default(), has_arrived: false }
     }
 
     /// It ends only with its thread.
     pub async fn live<Never>(mut self) -> Never {
         loop {
             self.until(|level, number| number < level.sessions).await;
-            self.shared.census.active.fetch_add(1, Relaxed);
+            self.shared.users.active.fetch_add(1, Relaxed);
             // The rare steps are boxed, so that they are no part of every session's size.
             let opened = Box::pin(self.open()).await;
             if !std::mem::replace(&mut self.has_arrived, true) {
-                self.shared.census.arrived.fetch_add(1, Relaxed);
+                self.shared.users.arrived.fetch_add(1, Relaxed);
             }
             match opened {
                 Some(link) => self.use_session(link).await,
                 None => self.pause(AFTER_FAILED_HANDSHAKE).await,
             }
-            self.shared.census.active.fetch_sub(1, Relaxed);
+            self.shared.users.active.fetch_sub(1, Relaxed);
         }
     }
 
@@ -90,21 +91,21 @@ impl User {
         if self.number >= self.level.borrow().sessions {
             return None;
         }
-        if greet(&mut link, shared.revision, shared.timeout, &self.lane).await.is_err() {
+        if greet(&mut link, shared.revision, shared.timeout, &self.state).await.is_err() {
             link.close(shared.timeout).await;
             return None;
         }
         if let (Link::Http(link), true) = (&mut link, shared.workload.idle_streams) {
-            let lane = Arc::clone(&self.lane);
-            link.listen(move || lock(&lane.counts).handshakes.streams += 1);
+            let state = Arc::clone(&self.state);
+            link.listen(move || lock(&state.counts).handshakes.streams += 1);
         }
         Some(link)
     }
 
     async fn use_session(&mut self, mut link: Link) {
         let shared = Arc::clone(&self.shared);
-        let Shared { census, workload, .. } = &*shared;
-        census.most_open.fetch_max(census.open.fetch_add(1, Relaxed) + 1, Relaxed);
+        let Shared { users, workload, .. } = &*shared;
+        users.most_open.fetch_max(users.open.fetch_add(1, Relaxed) + 1, Relaxed);
         for _ in 0..workload.calls_per_session.map_or(u64::MAX, u64::from) {
             let Some(due) = self.next_turn().await else { break };
             let failure = self.call(&mut link, due).await;
@@ -117,7 +118,7 @@ impl User {
                 self.pause(workload.think.mul_f64(rand::random_range(0.5..1.5))).await;
             }
         }
-        census.open.fetch_sub(1, Relaxed);
+        users.open.fetch_sub(1, Relaxed);
         let _turn = shared.handshakes.acquire().await;
         Box::pin(link.close(shared.timeout)).await;
     }
@@ -130,10 +131,10 @@ impl User {
                 level if level.rate.is_none() => return Some(None),
                 _ => {}
             }
-            let lane = Arc::clone(&self.lane);
+            let state = Arc::clone(&self.state);
             tokio::select! {
                 biased;
-                due = lane.pacer.next() => return Some(Some(due)),
+                due = state.pacer.next() => return Some(Some(due)),
                 () = self.until(|level, number| number >= level.sessions || level.rate.is_none()) => {}
             }
         }
@@ -141,8 +142,8 @@ impl User {
 
     /// Makes one call, and records it.
     async fn call(&mut self, link: &mut Link, due: Due) -> Option<Kind> {
-        let Shared { mix, samples, timeout: patience, .. } = &*self.shared;
-        self.lane.calls_in_flight.fetch_add(1, Relaxed);
+        let Shared { mix, samples, timeout, .. } = &*self.shared;
+        self.state.calls_in_flight.fetch_add(1, Relaxed);
         let ticket = mix.next();
         let is_sampled = samples.wants_call(ticket.operation);
         let tracer = self.shared.tracer.as_ref().filter(|tracer| tracer.tracing.wants_call());
@@ -155,15 +156,15 @@ impl User {
         let mut pending = Pending::new(ticket.id, is_sampled, &mut judge);
 
         let sent_at = Instant::now();
-        let exchanged = timeout_at((sent_at + *patience).into(), link.exchange(&self.draft, &mut pending)).await;
+        let exchanged = timeout_at((sent_at + *timeout).into(), link.exchange(&self.draft, &mut pending)).await;
         let (ended_at, answer) = pending.answer.take().unwrap_or_else(|| {
             pending.frames.clear();
-            (Instant::now(), Err(exchanged.ok().and_then(Result::err).unwrap_or_else(|| Failure::timeout(*patience))))
+            (Instant::now(), Err(exchanged.ok().and_then(Result::err).unwrap_or_else(|| Failure::timeout(*timeout))))
         });
 
         let invalid = answer.as_ref().err().filter(|failure| failure.kind.is_invalid());
         if invalid.map_or(!pending.frames.is_empty(), |_| samples.wants_invalid(ticket.operation)) {
-            samples.add(link.retell(&self.draft, pending.frames), invalid.cloned());
+            samples.add(link.sampled_exchange(&self.draft, pending.frames), invalid.cloned());
         }
         let (failure, started_at) = (answer.as_ref().err().map(|failure| failure.kind), due.unwrap_or(sent_at));
         span.into_iter().for_each(|span| span.end(failure.map(|kind| kind.to_string())));
@@ -174,8 +175,8 @@ impl User {
             send_lag: due.map(|due| sent_at - due),
             answer,
         };
-        lock(&self.lane.counts).record(outcome);
-        self.lane.calls_in_flight.fetch_sub(1, Relaxed);
+        lock(&self.state.counts).record(outcome);
+        self.state.calls_in_flight.fetch_sub(1, Relaxed);
         failure
     }
 
@@ -194,10 +195,15 @@ impl User {
 }
 
 /// Opens `link`, and records the attempt.
-pub(super) async fn greet(link: &mut Link, revision: Revision, patience: Duration, lane: &Lane) -> Result<(), Failure> {
+pub(super) async fn greet(
+    link: &mut Link,
+    revision: Revision,
+    timeout: Duration,
+    state: &ThreadState,
+) -> Result<(), Failure> {
     let (started_at, mut agreed) = (Instant::now(), None);
-    let opened = timeout(patience, link.open(revision, &mut agreed)).await;
-    let opened = opened.unwrap_or_else(|_| Err(Failure::timeout(patience)));
-    lock(&lane.counts).record_handshake(started_at.elapsed(), agreed, opened.clone());
+    let opened = tokio::time::timeout(timeout, link.open(revision, &mut agreed)).await;
+    let opened = opened.unwrap_or_else(|_| Err(Failure::timeout(timeout)));
+    lock(&state.counts).record_handshake(started_at.elapsed(), agreed, opened.clone());
     opened
 }

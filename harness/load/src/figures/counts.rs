@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mcpgrill_core::Revision;
 use mcpgrill_core::report::load::Failures;
 use mcpgrill_core::scrub::Scrubber;
+use mcpgrill_protocol::Revision;
 
 use crate::{Failure, Kind, Micros};
 

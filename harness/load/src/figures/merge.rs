@@ -1,13 +1,14 @@
 //! Joins the reports of runs that loaded one server at the same time.
 
 use mcpgrill_core::BadInput;
+use mcpgrill_core::check::Setting;
+use mcpgrill_core::config::workload::Threshold;
 use mcpgrill_core::report::load::{Latency, LoadReport, Second};
-use mcpgrill_core::report::{CheckResult, Report, Setting};
+use mcpgrill_core::report::{CheckResult, Report};
 use mcpgrill_core::target::Target;
-use mcpgrill_core::target::workload::Threshold;
 
-use crate::Counts;
-use crate::checks::{self, FIGURE_CHECKS, THRESHOLD};
+use crate::checks::{FIGURE_CHECKS, THRESHOLD};
+use crate::{Counts, checks};
 
 /// Each part comes with the name that errors call it by. The parts' own thresholds and `thresholds` are judged anew.
 pub fn merge(parts: &[(String, Report)], thresholds: &[Threshold]) -> Result<Report, BadInput> {

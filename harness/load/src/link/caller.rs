@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use http::header::{ACCEPT, CONTENT_TYPE, HOST};
-use http::{HeaderMap, HeaderValue};
-use mcpgrill_core::session::headers::ACCEPT_BOTH;
+use http::header::HOST;
+use http::{HeaderMap, HeaderValue, Method};
 use mcpgrill_core::wire::Endpoint;
-use mcpgrill_core::{Revision, Transport};
+use mcpgrill_protocol::{Revision, Transport, headers};
 use tokio::sync::watch;
 use url::{Position, Url};
 
 use crate::Failure;
 use crate::calls::Draft;
-use crate::engine::Samples;
+use crate::samples::Samples;
 use crate::wire::text::header_lines;
 use crate::wire::{Budget, Client, Dialer};
 
@@ -38,10 +37,9 @@ pub(super) struct Caller {
 
 /// The header lines of every request of a user whose own headers are `given`.
 pub(crate) fn identity(endpoint: &Endpoint, given: HeaderMap) -> Vec<u8> {
-    let mut headers = HeaderMap::new();
+    let mut headers = headers::usual(&Method::POST);
     headers.extend(HeaderValue::try_from(endpoint.authority()).map(|host| (HOST, host)));
-    headers.insert(ACCEPT, HeaderValue::from_static(ACCEPT_BOTH));
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+
     headers.extend(given);
     header_lines(&headers)
 }

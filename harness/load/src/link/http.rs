@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue};
-use mcpgrill_core::session::headers::{PROTOCOL_VERSION, SESSION_ID};
-use mcpgrill_core::transcript::{self, HttpRequest};
-use mcpgrill_core::{Revision, Transport};
-use tokio::time::timeout;
+use mcpgrill_core::transcript;
+use mcpgrill_core::transcript::HttpRequest;
+use mcpgrill_protocol::Transport;
+use mcpgrill_protocol::headers::{PROTOCOL_VERSION, SESSION_ID};
 
 use super::caller::{Caller, Origin};
 use super::stream::Stream;
@@ -26,12 +26,12 @@ pub(crate) struct HttpLink {
     /// The stream of HTTP+SSE, or an idle one.
     stream: Option<Stream>,
     has_session_id: bool,
-    habit: Habit,
+    after_answer: AfterAnswer,
 }
 
 /// What the server does with a response once it has sent the answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Habit {
+enum AfterAnswer {
     Unknown,
     /// One that stays open all the same only shows that the server is busy.
     Ends,
@@ -43,7 +43,15 @@ impl HttpLink {
     pub(super) fn new(origin: &Arc<Origin>, user: usize) -> Self {
         let caller = Caller::new(origin, user);
         let (client, request, spare_body) = (caller.client(), Vec::new(), Vec::new());
-        Self { caller, client, request, spare_body, stream: None, has_session_id: false, habit: Habit::Unknown }
+        Self {
+            caller,
+            client,
+            request,
+            spare_body,
+            stream: None,
+            has_session_id: false,
+            after_answer: AfterAnswer::Unknown,
+        }
     }
 
     pub(super) async fn connect(&mut self) -> Result<(), Failure> {
@@ -62,7 +70,7 @@ impl HttpLink {
             self.has_session_id = true;
             headers.insert(SESSION_ID, id);
         }
-        if revision >= Revision::V2025_06_18 {
+        if revision.has_version_header() {
             headers.insert(PROTOCOL_VERSION, HeaderValue::from_static(revision.as_str()));
         }
         self.caller.session = text::header_lines(&headers);
@@ -74,7 +82,7 @@ impl HttpLink {
         self.post(notification, &mut None).await?;
         self.finish_response().await;
         // Calls may be served by other code than the handshake.
-        self.habit = Habit::Unknown;
+        self.after_answer = AfterAnswer::Unknown;
         Ok(())
     }
 
@@ -87,7 +95,7 @@ impl HttpLink {
 
     pub(super) async fn exchange(&mut self, draft: &Draft, pending: &mut Pending<'_>) -> Result<(), Failure> {
         if let Some(stream) = self.stream.as_ref().filter(|_| self.caller.origin.transport == Transport::Sse) {
-            let answer = stream.board.expect(pending.id)?;
+            let answer = stream.dispatcher.expect(pending.id)?;
             self.post(draft, &mut None).await?;
             return answer.hand_to(pending).await;
         }
@@ -118,7 +126,9 @@ impl HttpLink {
         }
         let is_forgotten = failure == Some(Kind::Http(404));
         match &self.stream {
-            Some(stream) if self.caller.origin.transport == Transport::Sse => !is_forgotten && stream.board.is_open(),
+            Some(stream) if self.caller.origin.transport == Transport::Sse => {
+                !is_forgotten && stream.dispatcher.is_open()
+            }
             _ => !(is_forgotten && self.has_session_id),
         }
     }
@@ -151,9 +161,13 @@ impl HttpLink {
         if self.client.is_ready() {
             return;
         }
-        let patience = if self.habit == Habit::LeavesOpen { Duration::ZERO } else { LINGER };
-        let has_ended = timeout(patience, self.client.skip_body()).await.is_ok();
-        self.habit = if has_ended || self.habit == Habit::Ends { Habit::Ends } else { Habit::LeavesOpen };
+        let timeout = if self.after_answer == AfterAnswer::LeavesOpen { Duration::ZERO } else { LINGER };
+        let has_ended = tokio::time::timeout(timeout, self.client.skip_body()).await.is_ok();
+        self.after_answer = if has_ended || self.after_answer == AfterAnswer::Ends {
+            AfterAnswer::Ends
+        } else {
+            AfterAnswer::LeavesOpen
+        };
         if !self.client.is_ready() {
             self.client.hang_up();
         }

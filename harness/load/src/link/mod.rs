@@ -1,20 +1,18 @@
 //! One session of the fast path, on any transport.
 
 mod caller;
+mod dispatcher;
 mod http;
 mod stdio;
 mod stream;
-mod switchboard;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use mcpgrill_core::Revision;
-use mcpgrill_core::session::meta;
-use mcpgrill_core::surface::Surface;
-use mcpgrill_core::transcript::Retold;
-use serde::Deserialize;
+use mcpgrill_core::transcript::SampledExchange;
+use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::{Revision, handshake, jsonrpc};
 use serde_json::{Value, json};
 
 pub(crate) use self::caller::{Origin, identity};
@@ -22,8 +20,6 @@ use self::http::HttpLink;
 pub(crate) use self::stdio::Pipes;
 use crate::calls::{Draft, Frames, OPENING_ID, Pending, Template};
 use crate::{Failure, Kind};
-
-const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
 /// How the server is reached.
 pub(crate) enum Route {
@@ -54,14 +50,13 @@ impl Link {
         if revision.is_stateless() {
             // A process shows that it has started only by answering.
             if matches!(self, Self::Stdio(_)) {
-                let discovery = opening("server/discover", json!({}), revision);
+                let discovery = opening(handshake::DISCOVER, json!({}), revision);
                 self.exchange(&discovery, &mut Pending::new(OPENING_ID, false, &mut |_| Ok(()))).await?;
             }
             *agreed = Some(revision);
             return Ok(());
         }
-        let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": meta::client_info()});
-        let request = opening("initialize", params, revision);
+        let request = opening(handshake::INITIALIZE, handshake::params(revision.as_str(), json!({})), revision);
         let mut judge = |result: &str| agree(result, revision, agreed);
         let mut pending = Pending::new(OPENING_ID, false, &mut judge);
         self.exchange(&request, &mut pending).await?;
@@ -69,9 +64,10 @@ impl Link {
             link.adopt_session();
         }
         pending.failure().cloned().map_or(Ok(()), Err)?;
+        let initialized = jsonrpc::envelope(handshake::INITIALIZED, Value::Null).to_string();
         match self {
-            Self::Http(link) => link.confirm(&Draft::of(INITIALIZED)).await,
-            Self::Stdio(pipes) => pipes.write(INITIALIZED.as_bytes()),
+            Self::Http(link) => link.confirm(&Draft::of(initialized)).await,
+            Self::Stdio(pipes) => pipes.write(initialized.as_bytes()),
         }
     }
 
@@ -92,17 +88,17 @@ impl Link {
     }
 
     /// The latest exchange, for the passive checks.
-    pub fn retell(&self, draft: &Draft, frames: Frames) -> Retold {
+    pub fn sampled_exchange(&self, draft: &Draft, frames: Frames) -> SampledExchange {
         let http = match self {
             Self::Http(link) => link.latest_heads(),
             Self::Stdio(_) => None,
         };
-        Retold { sent: Some(Bytes::copy_from_slice(&draft.body)), http, frames }
+        SampledExchange { sent: Some(Bytes::copy_from_slice(&draft.body)), http, frames }
     }
 
-    pub async fn close(self, patience: Duration) {
+    pub async fn close(self, timeout: Duration) {
         if let Self::Http(link) = self {
-            let _ = tokio::time::timeout(patience, link.close()).await;
+            let _ = tokio::time::timeout(timeout, link.close()).await;
         }
     }
 }
@@ -113,16 +109,12 @@ fn opening(method: &str, params: Value, revision: Revision) -> Draft {
     draft
 }
 
-/// As in `check`, a result that names no revision is taken to agree.
 fn agree(result: &str, asked: Revision, agreed: &mut Option<Revision>) -> Result<(), Failure> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Greeting {
-        protocol_version: Option<Revision>,
-    }
-    *agreed = serde_json::from_str(result).ok().map(|greeting: Greeting| greeting.protocol_version.unwrap_or(asked));
+    let greeting = serde_json::from_str::<Value>(result).ok().filter(Value::is_object);
+    *agreed =
+        greeting.and_then(|it| handshake::offered_instead(&it, asked).map_or(Some(asked), |other| other.parse().ok()));
     if *agreed == Some(asked) {
         return Ok(());
     }
-    Err(Kind::WrongRevision.quoting(format_args!("initialize for {asked} drew"), result))
+    Err(Kind::WrongRevision.quoting(format_args!("initialize for {asked} got"), result))
 }

@@ -2,22 +2,22 @@
 
 use std::sync::{Arc, Mutex};
 
-use mcpgrill_core::Revision;
-use mcpgrill_core::wire::lines::LineReader;
+use mcpgrill_protocol::Revision;
+use mcpgrill_protocol::framing::lines::LineReader;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Notify;
 
-use super::switchboard::Switchboard;
+use super::dispatcher::Dispatcher;
 use crate::calls::{Draft, Pending};
-use crate::engine::Samples;
+use crate::samples::Samples;
 use crate::{Failure, Kind, lock};
 
 const READ_SIZE: usize = 64 * 1024;
 const MOST_UNWRITTEN: usize = 16 << 20;
 
 pub(crate) struct Pipes {
-    board: Switchboard,
+    dispatcher: Dispatcher,
     /// The lines that wait for the next write, which takes them all.
     unwritten: Mutex<Vec<u8>>,
     has_lines: Notify,
@@ -31,14 +31,14 @@ impl Pipes {
         largest_line: usize,
         samples: Arc<Samples>,
     ) -> Arc<Self> {
-        let board = Switchboard::new(samples);
-        let pipes = Arc::new(Self { board, unwritten: Mutex::default(), has_lines: Notify::new() });
+        let dispatcher = Dispatcher::new(samples);
+        let pipes = Arc::new(Self { dispatcher, unwritten: Mutex::default(), has_lines: Notify::new() });
         let (writing, reading) = (Arc::clone(&pipes), Arc::clone(&pipes));
         tokio::spawn(async move { writing.keep_writing(stdin).await });
         tokio::spawn(async move {
             let ended = reading.keep_reading(&mut stdout, revision, largest_line).await;
             reading
-                .board
+                .dispatcher
                 .close(ended.err().unwrap_or_else(|| Kind::Connection.because("the server closed its output")));
             // Closing the pipe could kill the server, and the death would be held against it.
             std::future::pending::<()>().await;
@@ -47,7 +47,7 @@ impl Pipes {
     }
 
     pub(super) async fn exchange(&self, draft: &Draft, pending: &mut Pending<'_>) -> Result<(), Failure> {
-        let answer = self.board.expect(pending.id)?;
+        let answer = self.dispatcher.expect(pending.id)?;
         self.write(&draft.body)?;
         answer.hand_to(pending).await
     }
@@ -77,7 +77,7 @@ impl Pipes {
         let (mut reader, mut chunk) = (LineReader::new(limit), vec![0; READ_SIZE]);
         while let length @ 1.. = stdout.read(&mut chunk).await? {
             reader.push(&chunk[..length], |line| {
-                if let Some(reply) = self.board.deliver(line, None).filter(|_| !revision.is_stateless()) {
+                for reply in self.dispatcher.deliver(line, None).into_iter().filter(|_| !revision.is_stateless()) {
                     let _ = self.write(&reply);
                 }
             })?;

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use mcpgrill_core::wire::sse::Event;
+use mcpgrill_protocol::framing::sse::{Event, endpoint};
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use url::Url;
 
 use super::caller::Caller;
+use super::dispatcher::Dispatcher;
 use super::http::refusal;
 use super::opening;
-use super::switchboard::Switchboard;
 use crate::calls::{Draft, OPENING_ID};
 use crate::wire::{Client, Events};
 use crate::{Failure, Kind};
 
 pub(super) struct Stream {
-    pub board: Arc<Switchboard>,
+    pub dispatcher: Arc<Dispatcher>,
     /// Dropping it closes the stream.
     _reader: JoinSet<()>,
 }
@@ -28,7 +28,8 @@ impl Stream {
         let client = open(caller, &caller.request("GET", &Draft::default())).await?;
         let (announce, announced) = oneshot::channel();
         let own = caller.clone();
-        let stream = Self::spawn(caller, |board| async move { follow(own, client, &board, Some(announce)).await });
+        let stream =
+            Self::spawn(caller, |dispatcher| async move { follow(own, client, &dispatcher, Some(announce)).await });
         let missing = || Kind::NoAnswer.because("the event stream named no endpoint on the target's origin");
         caller.aim_at(&announced.await.map_err(|_| missing())?);
         Ok(stream)
@@ -44,26 +45,26 @@ impl Stream {
         } else {
             caller.request("GET", &Draft::default())
         };
-        Self::spawn(&caller.clone(), |board| async move {
-            let _result_that_ends_a_subscription = board.expect(OPENING_ID)?;
+        Self::spawn(&caller.clone(), |dispatcher| async move {
+            let _result_that_ends_a_subscription = dispatcher.expect(OPENING_ID)?;
             let client = open(&caller, &request).await?;
             on_accepted();
-            follow(caller, client, &board, None).await
+            follow(caller, client, &dispatcher, None).await
         })
     }
 
-    fn spawn<Reading>(caller: &Caller, read: impl FnOnce(Arc<Switchboard>) -> Reading) -> Self
+    fn spawn<Reading>(caller: &Caller, read: impl FnOnce(Arc<Dispatcher>) -> Reading) -> Self
     where
         Reading: Future<Output = Result<(), Failure>> + Send + 'static,
     {
-        let board = Arc::new(Switchboard::new(Arc::clone(&caller.origin.samples)));
+        let dispatcher = Arc::new(Dispatcher::new(Arc::clone(&caller.origin.samples)));
         // Boxed, since the block below would otherwise hold it twice.
-        let (reading, closing) = (Box::pin(read(Arc::clone(&board))), Arc::clone(&board));
+        let (reading, closing) = (Box::pin(read(Arc::clone(&dispatcher))), Arc::clone(&dispatcher));
         let mut reader = JoinSet::new();
         reader.spawn(async move {
             closing.close(reading.await.err().unwrap_or_else(|| Kind::Connection.because("the event stream ended")));
         });
-        Self { board, _reader: reader }
+        Self { dispatcher, _reader: reader }
     }
 }
 
@@ -79,7 +80,7 @@ async fn open(caller: &Caller, request: &[u8]) -> Result<Client, Failure> {
 async fn follow(
     mut caller: Caller,
     mut client: Client,
-    board: &Switchboard,
+    dispatcher: &Dispatcher,
     mut announce: Option<oneshot::Sender<Url>>,
 ) -> Result<(), Failure> {
     let origin = Arc::clone(&caller.origin);
@@ -87,8 +88,8 @@ async fn follow(
     loop {
         let on_event = |Event { fields, data }| {
             if fields.is_message() && !data.is_empty() {
-                replies.extend(board.deliver(data, Some(fields)));
-            } else if let Some(announce) = announce.take_if(|_| fields.name.as_deref() == Some("endpoint"))
+                replies.extend(dispatcher.deliver(data, Some(fields)));
+            } else if let Some(announce) = announce.take_if(|_| fields.is_endpoint())
                 && let Some(url) = endpoint(&origin.dialer.url, &data)
             {
                 caller.aim_at(&url);
@@ -102,12 +103,4 @@ async fn follow(
             Box::pin(caller.reply(std::mem::take(&mut replies))).await?;
         }
     }
-}
-
-/// Credentials go to the target alone, so an endpoint elsewhere is none.
-fn endpoint(base: &Url, named: &[u8]) -> Option<Url> {
-    const LONGEST: usize = 8 * 1024;
-
-    let named = str::from_utf8(named).ok().filter(|named| named.len() <= LONGEST)?;
-    base.join(named.trim()).ok().filter(|url| url.origin() == base.origin())
 }

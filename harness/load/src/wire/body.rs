@@ -1,6 +1,6 @@
 //! Reads the messages in a response's body, within the budget.
 
-use mcpgrill_core::wire::sse::{Event, EventReader};
+use mcpgrill_protocol::framing::sse::{Event, EventReader};
 
 use super::budget::{Lease, PAGE};
 use super::{Budget, Client};

@@ -3,9 +3,10 @@
 //! A growing message draws on a pool. When that is empty it waits for one of a few slots, in which it may reach the
 //! largest size. So some message can always finish, and the rest are held back by TCP.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use mcpgrill_core::wire::TooLarge;
+use mcpgrill_protocol::framing::TooLarge;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// The unit of the pool. A message's first one is free.

@@ -4,10 +4,11 @@ use std::mem::MaybeUninit;
 
 use httparse::Status::{Complete, Partial};
 use mcpgrill_core::wire::Socket;
+use mcpgrill_protocol::headers::is_event_stream;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::text::MOST_HEADERS;
-use super::{Head, Unanswered, is_event_stream};
+use super::{Head, Unanswered};
 use crate::{Failure, Kind};
 
 const FIRST_BUFFER: usize = 2 * 1024;

@@ -5,10 +5,11 @@ use h2::client::SendRequest;
 use h2::{Reason, RecvStream};
 use http::header::{CONNECTION, CONTENT_TYPE, HOST};
 use mcpgrill_core::wire::Socket;
+use mcpgrill_protocol::headers::is_event_stream;
 use tokio::task::JoinSet;
 use url::{Position, Url};
 
-use super::{Head, Unanswered, is_event_stream, text};
+use super::{Head, Unanswered, text};
 use crate::{Failure, Kind};
 
 /// How much a server may send ahead of what has been read.

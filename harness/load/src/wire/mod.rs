@@ -26,7 +26,7 @@ pub(crate) struct Head {
     pub is_event_stream: bool,
 }
 
-/// Why a request drew no head.
+/// Why a request got no head.
 #[derive(Debug)]
 enum Unanswered {
     /// The server said that it did not process the request.
@@ -124,9 +124,4 @@ impl Client {
     pub fn head_text(&self) -> &[u8] {
         &self.head_text
     }
-}
-
-fn is_event_stream(content_type: &[u8]) -> bool {
-    let media_type = content_type.split(|byte| *byte == b';').next().unwrap_or_default();
-    media_type.trim_ascii().eq_ignore_ascii_case(b"text/event-stream")
 }

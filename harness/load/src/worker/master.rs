@@ -9,7 +9,8 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout, timeout_at};
 use zeromq::{DealerSocket, Socket, SocketOptions, SocketRecv, SocketSend, ZmqError};
 
-use super::protocol::{self, ANY_VERSION, Heartbeat, Order};
+use super::protocol;
+use super::protocol::{ANY_VERSION, Heartbeat, Order};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const ONE_ATTEMPT: Duration = Duration::from_secs(2);

@@ -2,8 +2,8 @@
 
 mod master;
 mod protocol;
-mod shift;
 mod stats;
+mod test_run;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use self::master::Master;
 pub use self::master::MasterAddress;
 pub use self::protocol::Merged;
 use self::protocol::{ANY_VERSION, Heartbeat, Order, Spawn};
-use self::shift::Shift;
+use self::test_run::TestRun;
 use crate::{Engine, Error, Options, merge};
 
 /// The master names no number in advance. This many get all the threads that `load` would use unasked.
@@ -42,7 +42,7 @@ pub async fn work(target: Target, at: &MasterAddress, options: Options, host: Ho
     let Some((engine, master)) = interrupt.run_until_cancelled(joining).await.transpose()? else { return Ok(None) };
     (host.tell)(&format!("joined as {}", master.name));
     let mut worker =
-        Worker { target, options, host, master, idle: Some(engine), shift: None, report: None, obeys_after: 0.0 };
+        Worker { target, options, host, master, idle: Some(engine), test_run: None, report: None, obeys_after: 0.0 };
     let served = worker.serve().await;
     worker.master.leave().await;
     served.map(|()| worker.report)
@@ -55,7 +55,7 @@ struct Worker {
     master: Master,
     /// The engine for the first test.
     idle: Option<Engine>,
-    shift: Option<Shift>,
+    test_run: Option<TestRun>,
     report: Option<Report>,
     /// Spawn messages can overtake each other, and go on coming while a test ends. Older ones are ignored.
     obeys_after: f64,
@@ -64,23 +64,23 @@ struct Worker {
 impl Worker {
     async fn serve(&mut self) -> Result<(), Error> {
         loop {
-            let second_ends_at = self.shift.as_ref().map(Shift::second_ends_at);
+            let second_ends_at = self.test_run.as_ref().map(TestRun::second_ends_at);
             let order = tokio::select! {
                 () = self.options.interrupt.cancelled() => return self.resign("it was interrupted").await,
                 () = sleep_until(second_ends_at.unwrap_or_else(Instant::now)), if second_ends_at.is_some() => None,
                 order = self.master.order() => Some(order),
             };
             match order {
-                None if self.shift.as_mut().is_some_and(|shift| shift.engine.must_stop()) => {
+                None if self.test_run.as_mut().is_some_and(|test_run| test_run.engine.must_stop()) => {
                     return self.resign("it could not go on").await;
                 }
-                None => self.shift.iter_mut().for_each(|shift| shift.report_second(&self.master)),
+                None => self.test_run.iter_mut().for_each(|test_run| test_run.report_second(&self.master)),
                 Some(Ok(Order::Quit)) => break,
                 Some(Ok(order)) => self.obey(order).await?,
                 Some(Err(cause)) => return self.stand_down(&format!("its master was lost, as {cause}")).await,
             }
         }
-        self.end_shift(None).await;
+        self.end_test(None).await;
         Ok(())
     }
 
@@ -89,10 +89,10 @@ impl Worker {
             Order::Spawn(spawn) if spawn.timestamp > self.obeys_after => self.spawn(spawn).await?,
             Order::Finish => {
                 self.obeys_after = f64::INFINITY;
-                self.end_shift(None).await;
+                self.end_test(None).await;
             }
             Order::Stop => {
-                self.end_shift(None).await;
+                self.end_test(None).await;
                 self.obeys_after = 0.0;
                 self.master.beat(Heartbeat::READY);
                 self.master.send("client_stopped", ());
@@ -106,34 +106,34 @@ impl Worker {
 
     async fn spawn(&mut self, spawn: Spawn) -> Result<(), Error> {
         self.obeys_after = spawn.timestamp;
-        let shift = match (self.shift.take(), self.idle.take()) {
-            (Some(shift), _) => shift,
-            (None, Some(engine)) => Shift::begin(engine),
+        let test_run = match (self.test_run.take(), self.idle.take()) {
+            (Some(test_run), _) => test_run,
+            (None, Some(engine)) => TestRun::begin(engine),
             (None, None) => {
                 let engine = Engine::start(Arc::clone(&self.target), EXPECTED_SESSIONS, self.options.clone()).await;
-                Shift::begin(engine.inspect_err(|_| self.master.send("quit", ()))?)
+                TestRun::begin(engine.inspect_err(|_| self.master.send("quit", ()))?)
             }
         };
-        self.shift.insert(shift).steer(spawn, self.target.load.rate, &self.master);
+        self.test_run.insert(test_run).steer(spawn, self.target.load.rate, &self.master);
         Ok(())
     }
 
     async fn resign(&mut self, cause: &str) -> Result<(), Error> {
-        self.end_shift(Some(cause)).await;
+        self.end_test(Some(cause)).await;
         self.master.send("quit", ());
         Ok(())
     }
 
     async fn stand_down(&mut self, cause: &str) -> Result<(), Error> {
-        if self.shift.is_none() {
+        if self.test_run.is_none() {
             return Err(CannotTest(format!("the worker stopped: {cause}")).into());
         }
         self.resign(cause).await
     }
 
-    async fn end_shift(&mut self, loss: Option<&str>) {
-        if let Some(shift) = self.shift.take() {
-            self.report = Some(shift.end(&self.master, loss).await);
+    async fn end_test(&mut self, loss: Option<&str>) {
+        if let Some(test_run) = self.test_run.take() {
+            self.report = Some(test_run.end(&self.master, loss).await);
         }
     }
 }

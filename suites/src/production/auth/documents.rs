@@ -66,7 +66,7 @@ pub async fn request(cx: &Cx, method: Method, url: &Url) -> Result<Reply, Stop> 
     let reply = call.header("content-type", "application/x-www-form-urlencoded").send().head().await;
     session.close().await;
     if reply.status().is_none() || reply.is_throttled() {
-        return Err(Stop::untested(format!("{} drew {reply}", url.path())));
+        return Err(Stop::untested(format!("{} got {reply}", url.path())));
     }
     Ok(reply)
 }

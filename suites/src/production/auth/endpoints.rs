@@ -3,9 +3,9 @@
 use http::Method;
 use url::Url;
 
-use super::documents::{self, at_origin, is_loopback, is_same_origin, json};
+use super::documents::{at_origin, is_loopback, is_same_origin, json};
 use super::gate::Gate;
-use super::{AUTH, resource};
+use super::{AUTH, documents, resource};
 use crate::prelude::*;
 
 pub const CHECKS: &[Check] = &[USE_HTTPS, METADATA, FALLBACK, REGISTRATION, REDIRECTS];
@@ -26,7 +26,7 @@ async fn exists(cx: &Cx, method: Method, path: &str) -> Verdict {
     reply.expect(reply.status() != Some(404), format!("metadata, or else an endpoint at {path}"))?;
     let nowhere = documents::request(cx, method, &at_origin(cx, "/mcpgrill-absent")?).await?;
     if nowhere.status() == reply.status() {
-        return Err(Stop::untested(format!("{path} draws {reply}, as a path that does not exist does")));
+        return Err(Stop::untested(format!("{path} gets {reply}, as a path that does not exist does")));
     }
     Ok(())
 }
@@ -157,6 +157,6 @@ async fn redirects(cx: &Cx) -> Verdict {
             Err(reply.fail_finding("no redirect to an unregistered URI", "a redirect to it"))
         }
         None if reply.status() != Some(404) => Ok(()),
-        _ => Err(Stop::untested(format!("the authorization endpoint decided nothing: it drew {reply}"))),
+        _ => Err(Stop::untested(format!("the authorization endpoint decided nothing: it got {reply}"))),
     }
 }

@@ -2,10 +2,11 @@
 
 use http::Method;
 use http::header::WWW_AUTHENTICATE;
-use mcpgrill_core::marker;
-use mcpgrill_core::session::{Call, Credential, NotOpened, headers};
-use mcpgrill_core::target::auth::TokenKind;
-use mcpgrill_core::target::{Probe, Target};
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::session::{Call, Credential, NotOpened};
+use mcpgrill_core::target::Target;
+use mcpgrill_protocol::{headers, marker};
 
 use super::documents;
 use crate::prelude::*;
@@ -23,7 +24,7 @@ pub struct Guarded {
     params: Value,
 }
 
-/// What the guarded request drew without credentials, and with made-up ones.
+/// What the guarded request got without credentials, and with made-up ones.
 #[derive(Debug, Clone)]
 pub struct Gate {
     pub request: Guarded,
@@ -59,14 +60,14 @@ impl Guarded {
         Self { method: "tools/call", params: probe.params() }
     }
 
-    /// The most telling request that works: the call named as protected, any good call, a list, or the fence.
+    /// The most telling request that works: the call named as protected, any good call, a list, or the no-op.
     async fn choose(cx: &Cx) -> Result<Self, Stop> {
         if cx.target().probes.contains_key("protected") {
             return cx.probe("protected").map(Self::call);
         }
         let listing = declared_lists(cx).next();
-        let fence = if cx.revision.is_stateless() { "server/discover" } else { "ping" };
-        let plain = Self { method: listing.map_or(fence, |listing| listing.method), params: json!({}) };
+        let noop = cx.revision.noop_method();
+        let plain = Self { method: listing.map_or(noop, |listing| listing.method), params: json!({}) };
         Ok(cx.ok_call().await.map_or(plain, |probe| Self::call(&probe)))
     }
 

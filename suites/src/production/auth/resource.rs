@@ -2,9 +2,9 @@
 
 use url::Url;
 
-use super::AUTH;
-use super::documents::{self, is_loopback, is_same_origin, json};
+use super::documents::{is_loopback, is_same_origin, json};
 use super::gate::Gate;
+use super::{AUTH, documents};
 use crate::prelude::*;
 use crate::production::blocked_by;
 

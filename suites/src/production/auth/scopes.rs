@@ -1,6 +1,6 @@
-//! What a token with too few scopes, or a broader one, draws.
+//! What a token with too few scopes, or a broader one, gets.
 
-use mcpgrill_core::target::auth::TokenKind;
+use mcpgrill_core::config::auth::TokenKind;
 
 use super::gate::{Challenge, Gate, Guarded, bearing, is_served};
 use super::{AUTH, ERROR_HANDLING, documents};
@@ -12,7 +12,7 @@ pub const CHECKS: &[Check] = &[INSUFFICIENT, CHALLENGE, COMPLETE, HIERARCHY];
 
 const RUNTIME_ERRORS: &str = "basic/authorization/index#runtime-insufficient-scope-errors";
 
-/// What the request that needs a scope draws under `token`, once the valid token has had it served.
+/// What the request that needs a scope gets under `token`, once the valid token has had it served.
 async fn scoped_request(cx: &Cx, gate: Gate, token: &str) -> Result<Reply, Stop> {
     let mut request = gate.request;
     if cx.target().probes.contains_key("scoped") {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use mcpgrill_core::target::auth::TokenKind::{self, *};
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::config::auth::TokenKind::*;
 
 use super::gate::{Gate, bearing, is_served};
 use super::{AUTH, TOKEN_HANDLING, documents};
@@ -15,8 +16,8 @@ pub const CHECKS: &[Check] = &[INVALID, EXPIRED, AUDIENCE, AUDIENCE_STATUS, ISSU
 /// How long the token lasts that expires in the middle of a session.
 const SHORT_LIFE_SECONDS: i64 = 2;
 
-/// What the guarded request draws under a token of this kind.
-async fn drawn_by(cx: &Cx, gate: &Gate, kind: TokenKind) -> Result<Reply, Stop> {
+/// What the guarded request gets under a token of this kind.
+async fn reply_under(cx: &Cx, gate: &Gate, kind: TokenKind) -> Result<Reply, Stop> {
     let attempt = async {
         let reply = gate.request.attempt(cx, bearing(&cx.token(kind).await?)).await?;
         heard(&reply).map(|()| reply)
@@ -29,11 +30,11 @@ async fn all_refused(cx: &Cx, kinds: &[TokenKind]) -> Verdict {
     let gate = Gate::verifying(cx).await?;
     let mut outcomes = Vec::new();
     for &kind in kinds {
-        let drawn = drawn_by(cx, &gate, kind).await;
-        if let Ok(reply) = &drawn {
+        let received = reply_under(cx, &gate, kind).await;
+        if let Ok(reply) = &received {
             reply.expect(!is_served(reply), format!("a refusal of {}", kind.meaning()))?;
         }
-        outcomes.push(drawn.map(drop));
+        outcomes.push(received.map(drop));
     }
     outcomes.into_iter().reduce(|first, next| if next.is_ok() { next } else { first }).unwrap_or(Ok(()))
 }
@@ -55,7 +56,7 @@ async fn invalid(cx: &Cx) -> Verdict {
         gate.refuses_strangers(cx)?;
     }
     gate.forged.expect_status(401)?;
-    let Ok(early) = drawn_by(cx, &gate, NotYetValid).await else { return Ok(()) };
+    let Ok(early) = reply_under(cx, &gate, NotYetValid).await else { return Ok(()) };
     early.expect(early.status() == Some(401), "HTTP 401 for a token that is not yet valid")
 }
 
@@ -72,7 +73,7 @@ const EXPIRED: Check = Check {
 
 async fn expired(cx: &Cx) -> Verdict {
     let gate = Gate::verifying(cx).await?;
-    drawn_by(cx, &gate, Expired).await?.expect_status(401)?;
+    reply_under(cx, &gate, Expired).await?.expect_status(401)?;
     cx.once_per_run("expiry within a session", expires_within_session(cx, &gate)).await
 }
 
@@ -120,7 +121,7 @@ const AUDIENCE_STATUS: Check = Check {
 
 async fn audience_status(cx: &Cx) -> Verdict {
     let gate = Gate::verifying(cx).await?;
-    match drawn_by(cx, &gate, WrongAudience).await? {
+    match reply_under(cx, &gate, WrongAudience).await? {
         reply if is_served(&reply) => Err(blocked_by(AUDIENCE.id)),
         reply if reply.status() == Some(403) => reply.expect_status(401).only_warns(),
         reply => reply.expect_status(401),
@@ -150,6 +151,6 @@ const UPPERCASE: Check = Check {
 };
 
 async fn uppercase(cx: &Cx) -> Verdict {
-    let reply = drawn_by(cx, &Gate::verifying(cx).await?, UppercaseAudience).await?;
+    let reply = reply_under(cx, &Gate::verifying(cx).await?, UppercaseAudience).await?;
     reply.expect(is_served(&reply), "a result")
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use mcpgrill_core::report::{CheckResult, Report, Setting};
+use mcpgrill_core::check::Setting;
+use mcpgrill_core::report::{CheckResult, Report};
 use mcpgrill_core::target::Target;
 
 use crate::prelude::*;
@@ -43,13 +44,13 @@ pub fn add_name_collisions(reports: &mut [Report]) {
 #[cfg(test)]
 mod tests {
     use mcpgrill_core::report::{Kind, Status};
-    use mcpgrill_core::surface::{Surface, Tool};
+    use mcpgrill_protocol::surface::{Surface, Tool};
 
     use super::*;
 
     fn report(server: &str, tools: &[&str]) -> Report {
         let tools = tools.iter().map(|name| Tool(json!({"name": name}))).collect();
-        let begun = Report::begin(Kind::Check, &Target::command([server]), Transport::Stdio);
+        let begun = Report { target: server.to_owned(), ..Target::default().begin_report(Kind::Check) };
         Report { revisions: vec![V2025_11_25], surface: Some(Surface { tools, ..Surface::default() }), ..begun }
     }
 

@@ -3,8 +3,8 @@
 pub mod collisions;
 mod words;
 
-use mcpgrill_core::surface::Tool;
-use mcpgrill_core::target::names_a_credential;
+use mcpgrill_core::config::names_a_credential;
+use mcpgrill_protocol::surface::Tool;
 use url::Url;
 
 use self::words::{split, stems};

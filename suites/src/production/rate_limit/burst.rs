@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use mcpgrill_core::target::policy::RateLimit;
+use mcpgrill_core::config::policy::RateLimit;
 
 use crate::prelude::*;
 
@@ -110,7 +110,7 @@ impl Repeated<'_> {
                 began.elapsed() > (3 * quota.wave() * alone).max(quota.window / 2 * quota.wave() / quota.each_window);
             burst.served += served.len() as u32;
             if let Some(odd) = others.iter().find(|reply| !is_limit(reply)) {
-                return Err(Stop::untested(format!("a request of the burst drew {odd}")));
+                return Err(Stop::untested(format!("a request of the burst got {odd}")));
             }
             burst.refusal = others.pop();
         }

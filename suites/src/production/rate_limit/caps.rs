@@ -1,7 +1,7 @@
 //! The limits on open sessions and on the size of one result.
 
+use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::session::{Credential, NotOpened, SessionOptions};
-use mcpgrill_core::target::auth::TokenKind;
 
 use super::burst::{TOLERANCE, is_limit};
 use crate::prelude::*;
@@ -66,7 +66,7 @@ async fn open_beside(cx: &Cx, options: &SessionOptions, sibling: Option<&Session
             session.confirm().await;
             Ok(session)
         }
-        Err(refusal) if !sibling.fence().without_backoff().await.is_throttled() => Err(refusal),
+        Err(refusal) if !sibling.noop().without_backoff().await.is_throttled() => Err(refusal),
         Err(_) => cx.open(options).await,
     }
 }

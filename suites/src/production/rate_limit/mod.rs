@@ -5,8 +5,8 @@ pub mod caps;
 
 use std::time::{Duration, Instant};
 
-use mcpgrill_core::target::auth::TokenKind;
-use mcpgrill_core::target::policy::{RateLimit, RefusalForm};
+use mcpgrill_core::config::auth::TokenKind;
+use mcpgrill_core::config::policy::{RateLimit, RefusalForm};
 
 use self::burst::{Burst, LONGEST_WAIT, Quota, Repeated, is_limit};
 use super::calls::{allowed, session_of};
@@ -63,7 +63,7 @@ async fn make_trial(cx: &Cx) -> Result<Trial, Stop> {
 
 /// A limit on all requests would otherwise refuse the checks that follow.
 async fn let_recover(cx: &Cx, quota: Quota) {
-    if cx.session().fence().without_backoff().await.is_throttled() {
+    if cx.session().noop().without_backoff().await.is_throttled() {
         tokio::time::sleep(quota.refill()).await;
     }
 }
@@ -79,7 +79,7 @@ fn refusal(burst: &Burst) -> Result<&Reply, Stop> {
 /// The wait that a refusal names, in any form.
 fn named_wait(limits: &RateLimit, reply: &Reply) -> Option<Duration> {
     let key = limits.wait_key.as_deref();
-    reply.wait_in_data(key).or(reply.wait_in_header()).or(reply.wait_in_result(key))
+    reply.named_wait(key)
 }
 
 /// Passes if the neighbour is served while the first tenant, who keeps on calling, is refused.
@@ -93,7 +93,7 @@ async fn spares(neighbour: Result<Session, Stop>, calls: &Repeated<'_>, quota: Q
     let is_alike = own.iter().any(|reply| is_limit(reply) && reply.to_string() == refused.to_string());
     let is_throttled = refused.is_throttled() || (is_alike && theirs.control(quota).await.is_ok());
     if !is_throttled {
-        return Err(Stop::untested(format!("the second tenant's call drew {refused}")));
+        return Err(Stop::untested(format!("the second tenant's call got {refused}")));
     }
     Err(Stop::fail("service for a tenant that made no burst", "the limit's refusal").showing(refused))
 }
@@ -116,7 +116,7 @@ async fn serves_after_wait(limits: &RateLimit, calls: &Repeated<'_>, first: &Rep
         if !is_limit(&reply) {
             return reply.precondition().map(drop);
         }
-        if is_last || !calls.session.fence().without_backoff().await.is_throttled() {
+        if is_last || !calls.session.noop().without_backoff().await.is_throttled() {
             return Err(
                 Stop::fail("service after the wait that the refusal names", "another refusal").showing(&refusal)
             );
@@ -175,14 +175,16 @@ async fn error_data(cx: &Cx) -> Verdict {
     let (reply, wait_key) = (refusal(&burst)?, limits.wait_key.as_deref());
     let (holds, expected) = match limits.refusal {
         RefusalForm::ErrorData => (
-            reply.wait_in_data(wait_key).is_some()
-                && reply.remaining_in_data(limits.remaining_key.as_deref()).is_some(),
+            reply.refusal().wait_in_data(wait_key).is_some()
+                && reply.refusal().remaining_in_data(limits.remaining_key.as_deref()).is_some(),
             "the remaining quota and the seconds to wait in error.data",
         ),
         RefusalForm::RetryAfter => {
             (reply.status() == Some(429) && reply.wait_in_header().is_some(), "429 with Retry-After")
         }
-        RefusalForm::IsError => (reply.wait_in_result(wait_key).is_some(), "an isError result that names a wait"),
+        RefusalForm::IsError => {
+            (reply.refusal().wait_in_result(wait_key).is_some(), "an isError result that names a wait")
+        }
     };
     ensure(holds, expected, "a refusal without that").showing(reply)
 }

@@ -1,6 +1,7 @@
 //! What faults at the level of HTTP have in common.
 
-use axum::body::{self, Body, Bytes};
+use axum::body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::Response;

@@ -5,13 +5,13 @@ mod streams;
 
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect};
+use editing::{edit_events, set, swap_status, text, with_response};
 use http::{Method, StatusCode, header};
 
 use super::prelude::*;
 use crate::protocol::{STATELESS, meta};
 use crate::settings::Settings;
 use crate::transport::http::{LAST_EVENT_ID, SESSION_ID};
-use editing::{edit_events, set, swap_status, text, with_response};
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
 

@@ -5,8 +5,8 @@ use std::sync::Mutex;
 
 use http::{HeaderMap, HeaderValue};
 
-use super::bearer::{self, admit_if, claim};
-use super::{act_for, authorized};
+use super::bearer::{admit_if, claim};
+use super::{act_for, authorized, bearer};
 use crate::faults::prelude::*;
 use crate::orders::store::{FIRST_TENANT, HEAD_OFFICE};
 use crate::orders::tool::text;

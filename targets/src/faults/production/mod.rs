@@ -11,7 +11,8 @@ mod tokens;
 use std::sync::Arc;
 
 use super::prelude::*;
-use crate::production::{self, Caller, account, audit, carrier};
+use crate::production;
+use crate::production::{Caller, account, audit, carrier};
 use crate::settings::Settings;
 
 pub(super) const AREAS: &[Area] = &[

@@ -13,8 +13,8 @@ use super::{authorized, bearer};
 use crate::faults::Flaw;
 use crate::faults::prelude::*;
 use crate::orders::tool::failure;
-use crate::production::carrier::{self, USUAL};
-use crate::production::{audit, fetch};
+use crate::production::carrier::USUAL;
+use crate::production::{audit, carrier, fetch};
 use crate::server::lock;
 use crate::transport::http::SESSION_ID;
 
@@ -27,7 +27,7 @@ pub(super) const FAULTS: &[Fault] = &[
     dependable("downstream/failure-as-iserror", &[OnResponse("tools/call", raise_unavailable)]),
     dependable(
         "downstream/hang-times-out",
-        &[Set(|settings| settings.production.carrier = Some(carrier::Settings { patience: Duration::MAX, ..USUAL }))],
+        &[Set(|settings| settings.production.carrier = Some(carrier::Settings { timeout: Duration::MAX, ..USUAL }))],
     ),
     dependable(
         "downstream/retries-bounded",
@@ -101,7 +101,7 @@ fn stay_broken(call: &Call, response: &mut Value) {
 async fn pass_token_on(call: &Call) -> Option<Value> {
     if let Some(carrier) = call.server.production.carrier_url.as_ref().filter(|_| call.calls(carrier::TOOL)) {
         let token = bearer::first().trim_start_matches("Bearer ");
-        let _ = fetch::json(&format!("{carrier}/login?token={token}"), USUAL.patience).await;
+        let _ = fetch::json(&format!("{carrier}/login?token={token}"), USUAL.timeout).await;
     }
     handle(call).await
 }

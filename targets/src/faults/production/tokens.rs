@@ -8,8 +8,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use super::authorized;
-use super::bearer::{self, admit_if, challenge, claim, refuse_if, restate, reword};
+use super::bearer::{admit_if, challenge, claim, refuse_if, restate, reword};
+use super::{authorized, bearer};
 use crate::faults::prelude::*;
 use crate::server::lock;
 use crate::transport::http::SESSION_ID;

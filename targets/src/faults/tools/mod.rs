@@ -2,11 +2,11 @@
 
 pub(super) mod editing;
 
+use editing::*;
 use rand::seq::SliceRandom;
 
 use super::prelude::*;
 use crate::orders::tool::{failure, text};
-use editing::*;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 

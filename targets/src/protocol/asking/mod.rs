@@ -24,7 +24,7 @@ const MODES_SINCE: &str = "2025-11-25";
 #[derive(Debug)]
 pub struct Settings {
     /// How long an answer is waited for, and a `requestState` honoured.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// Sends the user to a URL with error -32042, in the revision that has it.
     pub visits_by_error: bool,
     pub notary: state::Notary,
@@ -32,7 +32,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { patience: Duration::from_secs(60), visits_by_error: false, notary: state::Notary::default() }
+        Self { timeout: Duration::from_secs(60), visits_by_error: false, notary: state::Notary::default() }
     }
 }
 

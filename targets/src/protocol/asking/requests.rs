@@ -12,7 +12,7 @@ use crate::protocol::tasks;
 pub async fn send(call: &Call, method: &str, params: Value) -> Outcome {
     let _waiting = tasks::Waiting::on_client(call);
     let (id, response) = start(call, method, params);
-    let Ok(response) = timeout(call.server.settings.asking.patience, response).await else {
+    let Ok(response) = timeout(call.server.settings.asking.timeout, response).await else {
         call.notify("notifications/cancelled", json!({"requestId": id, "reason": "No answer came in time"}));
         return Err(Pause::failure("The client did not answer in time."));
     };

@@ -76,7 +76,7 @@ pub(super) fn issue(call: &Call, asked: &str, answers: &Map<String, Value>) -> S
     settings.notary.sign(&Claims {
         subject: call.caller.subject.clone(),
         call: fingerprint(call),
-        expires_ms: (Timestamp::now() + settings.patience).as_millisecond(),
+        expires_ms: (Timestamp::now() + settings.timeout).as_millisecond(),
         nonce: rand::random(),
         asked: asked.to_owned(),
         answers: answers.clone(),

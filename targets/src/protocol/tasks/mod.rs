@@ -5,13 +5,12 @@ mod task;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+pub use task::{RELATED_TASK, Task, Waiting};
 
 use super::pages;
 use crate::call::Call;
 use crate::rpc::{Answer, Error, METHOD_NOT_FOUND};
 use crate::server::lock;
-
-pub use task::{RELATED_TASK, Task, Waiting};
 
 const REVISION: &str = "2025-11-25";
 const MOST_RUNNING_FOR_A_CALLER: usize = 100;

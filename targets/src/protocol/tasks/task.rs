@@ -13,7 +13,8 @@ use crate::call::Call;
 use crate::orders::tool;
 use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
-use crate::rpc::{self, Answer, Error};
+use crate::rpc;
+use crate::rpc::{Answer, Error};
 
 pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
 const LONGEST_TTL_MS: u64 = 60_000;

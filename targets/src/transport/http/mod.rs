@@ -12,15 +12,16 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Router, body};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use post::{Post, Sender};
 use serde_json::Value;
+use session::Session;
 
 use super::LARGEST_MESSAGE;
 pub use super::mirrored::PROTOCOL_VERSION;
 use crate::production::Caller;
-use crate::protocol::{self, ASSUMED, STATELESS, meta};
+use crate::protocol;
+use crate::protocol::{ASSUMED, STATELESS, meta};
 use crate::server::{Server, lock};
-use post::{Post, Sender};
-use session::Session;
 
 pub const SESSION_ID: &str = "mcp-session-id";
 pub const LAST_EVENT_ID: &str = "last-event-id";

@@ -11,10 +11,11 @@ use super::new_session_id;
 use super::session::{PRIMED_SINCE, Session};
 use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
-use crate::protocol::{self, Origin, meta};
-use crate::rpc::{self, *};
+use crate::protocol::{Origin, meta};
+use crate::rpc::*;
 use crate::server::Server;
 use crate::transport::{events, mirrored};
+use crate::{protocol, rpc};
 
 pub struct Post {
     pub server: Arc<Server>,

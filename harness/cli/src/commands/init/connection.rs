@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, absolute};
 
+use mcpgrill_core::config::variable_name;
 use mcpgrill_core::scrub::REDACTED;
-use mcpgrill_core::target::{Target, variable_name};
+use mcpgrill_core::target::Target;
 use toml::Value;
 
 use super::{Survey, inline};

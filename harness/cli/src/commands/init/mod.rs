@@ -6,20 +6,20 @@ mod suggestions;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mcpgrill_core::runner::{self, Plan};
-use mcpgrill_core::server::Server;
-use mcpgrill_core::surface::{Surface, Tool};
-use mcpgrill_core::target::{Probe, Target};
-use mcpgrill_core::{BadInput, CannotTest, Revision};
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::supervisor::Supervisor;
+use mcpgrill_core::target::Target;
+use mcpgrill_core::{BadInput, CannotTest};
+use mcpgrill_protocol::Revision;
+use mcpgrill_protocol::surface::Surface;
 use mcpgrill_reports::file;
+use mcpgrill_runner as runner;
+use mcpgrill_runner::Plan;
 
 use self::connection::Connection;
 use crate::args::{DEFAULT_FILE, TargetArgs};
 use crate::exit::{Error, Exit, Outcome};
 use crate::{console, runtime};
-
-/// How many harmless tools are tried in search of a call that succeeds.
-const TRIED_CALLS: usize = 5;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -85,28 +85,18 @@ async fn successful_call(
     revisions: &[Revision],
     surface: &Surface,
 ) -> Result<Option<Probe>, CannotTest> {
-    let is_fit = |tool: &&Tool| target.may_call(tool) && !tool.seems_slow() && !tool.runs_only_as_task();
-    let mut calls: Vec<_> = surface.tools.iter().filter(is_fit).filter_map(Tool::sample_call).collect();
-    if calls.is_empty() {
+    if target.tool_policy(&surface.tools).quick_tools(&surface.tools).next().is_none() {
         return Ok(None);
     }
-    calls.sort_by_key(|call| (!call.is_marked(), call.arguments.is_empty()));
-    let (server, session) = Server::start(Arc::clone(target)).await?.open_newest(revisions).await?;
-    session.set_surface(Arc::new(surface.clone()));
-    let mut found = None;
-    for call in calls.into_iter().take(TRIED_CALLS) {
-        if session.call_tool(&call).await.is_success() {
-            found = Some(call);
-            break;
-        }
-    }
-    session.close().await;
-    server.stop().await;
+    let supervisor = Supervisor::start(target, revisions).await?;
+    let (found, _) =
+        supervisor.session.find_working_call(supervisor.policy.quick_tools(&supervisor.surface.tools)).await;
+    supervisor.stop().await;
     Ok(found)
 }
 
 /// A value as TOML on one line, unless it cannot be written so that it reads back the same.
 fn inline(value: &impl serde::Serialize) -> Option<String> {
     let text = toml::Value::try_from(value).ok()?.to_string();
-    (mcpgrill_core::text::printable(&text) == text && !text.contains('\n') && !text.contains("${")).then_some(text)
+    (mcpgrill_protocol::text::printable(&text) == text && !text.contains('\n') && !text.contains("${")).then_some(text)
 }

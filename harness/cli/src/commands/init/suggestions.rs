@@ -1,7 +1,9 @@
 //! The probes and policies of a new target file. Only what was seen to work is switched on.
 
-use mcpgrill_core::surface::Tool;
-use mcpgrill_core::target::{Probe, Target};
+use mcpgrill_core::config::Probe;
+use mcpgrill_core::target::Target;
+use mcpgrill_protocol::surface::Tool;
+use mcpgrill_protocol::tool_policy::{Access, ToolPolicy};
 use serde_json::{Map, Value, json};
 
 use super::{Survey, inline};
@@ -13,18 +15,24 @@ const UNNAMED_CALL: &str = r#"{ tool = "…", arguments = {} }"#;
 
 pub fn to_toml(target: &Target, survey: &Survey) -> String {
     let tools = &survey.surface.tools;
-    let sections = [rules(target, tools), probes(survey), policies(target, tools)];
+    let policy = target.tool_policy(tools);
+    // A probe is called many times, so only a tool that may be called anyway is suggested as one.
+    let callable: Vec<_> = tools.iter().filter(|tool| policy.may_pick(tool.name())).cloned().collect();
+    let is_mild =
+        |tool: &&Tool| policy.may_call_as_given(tool.name()) && tool["annotations"]["destructiveHint"] != true;
+    let mild: Vec<_> = tools.iter().filter(is_mild).cloned().collect();
+    let sections = [rules(target, &policy, tools), probes(survey, &callable), policies(target, &mild)];
     sections.map(|lines| format!("\n{}\n", lines.join("\n"))).concat()
 }
 
-fn rules(target: &Target, tools: &[Tool]) -> Vec<String> {
+fn rules(target: &Target, policy: &ToolPolicy, tools: &[Tool]) -> Vec<String> {
     let named = |key: &str, is_wanted: &dyn Fn(&Tool) -> bool, most: usize| {
         let names = tools.iter().filter(|tool| is_wanted(tool)).map(Tool::name).filter(|name| inline(name).is_some());
         let names: Vec<_> = names.take(most).map(as_glob).collect();
         inline(&names).filter(|_| !names.is_empty()).map(|names| format!("{key} = {names}"))
     };
     let (allow, deny) = (&target.tools.allow, &target.tools.deny);
-    let is_left_alone = |tool: &Tool| !target.may_call(tool) && !deny.matches(tool.name());
+    let is_left_alone = |tool: &Tool| policy.access(tool.name()) == Access::Unknown;
     let mut lines = vec![
         "[tools]".to_owned(),
         "# Only tools that are marked read-only and closed-world, allowed here, or named in a probe are called."
@@ -41,9 +49,8 @@ fn as_glob(name: &str) -> String {
     name.chars().map(|c| if "*?[]{}\\".contains(c) { format!("[{c}]") } else { c.to_string() }).collect()
 }
 
-fn probes(survey: &Survey) -> Vec<String> {
-    let tools = &survey.surface.tools;
-    let reader = first(tools, |tool| tool["annotations"]["readOnlyHint"] == true).or(tools.first());
+fn probes(survey: &Survey, tools: &[Tool]) -> Vec<String> {
+    let reader = first(tools, Tool::is_read_only).or(tools.first());
     let look_up =
         first(tools, |tool| arguments(tool).any(|name| name == "id" || name.ends_with("_id") || name.ends_with("Id")));
     vec![
@@ -97,7 +104,7 @@ fn arguments(tool: &Tool) -> impl Iterator<Item = &str> {
 
 /// A call of `tool` for the user to finish.
 fn example(tool: Option<&Tool>) -> String {
-    shown(tool.map(|tool| tool.sample_call().unwrap_or_else(|| blank(tool))))
+    shown(tool.map(|tool| Probe::sample(tool).unwrap_or_else(|| blank(tool))))
 }
 
 fn blank(tool: &Tool) -> Probe {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use mcpgrill_core::BadInput;
 use mcpgrill_core::check::{Check, Rule};
-use mcpgrill_core::{BadInput, Revision, Transport, text};
+use mcpgrill_protocol::{Revision, Transport, text};
 use mcpgrill_suites::production::NAMES_DISTINCT;
 use mcpgrill_suites::unautomated::{UNAUTOMATED, Unautomated};
 use serde_json::{Value, json};
@@ -16,10 +17,9 @@ pub enum Entry {
 
 impl Entry {
     pub fn all() -> impl Iterator<Item = Self> {
-        let checks = mcpgrill_suites::catalogue()
-            .chain([&NAMES_DISTINCT])
-            .chain(mcpgrill_fuzz::CHECKS)
-            .chain(mcpgrill_load::CHECKS);
+        let checks = mcpgrill_suites::catalogue().chain([&NAMES_DISTINCT]).chain(mcpgrill_fuzz::CHECKS);
+        #[cfg(feature = "load")]
+        let checks = checks.chain(mcpgrill_load::CHECKS);
         checks.map(Self::Checked).chain(UNAUTOMATED.iter().map(Self::Unchecked))
     }
 

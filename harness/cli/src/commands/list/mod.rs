@@ -5,13 +5,13 @@ mod page;
 
 use std::path::PathBuf;
 
-use mcpgrill_core::target::Globs;
-use mcpgrill_core::{BadInput, Revision};
+use entry::Entry;
+use mcpgrill_core::BadInput;
+use mcpgrill_protocol::{Globs, Revision};
 use serde_json::json;
 
 use crate::console;
 use crate::exit::{Exit, Outcome};
-use entry::Entry;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

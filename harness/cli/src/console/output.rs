@@ -1,0 +1,30 @@
+//! Results on stdout, and progress bars.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use mcpgrill_core::BadInput;
+use mcpgrill_reports::file;
+
+/// What stands for stdout in place of a file.
+pub const STDOUT: &str = "-";
+
+/// Writes results to stdout. A reader that has seen enough and closes the pipe is no error, but a full disk is.
+pub fn print(text: &str) -> Result<(), BadInput> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(BadInput(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn print_or_save(path: &Path, text: &str) -> Result<(), BadInput> {
+    if path == STDOUT { print(text) } else { file::write(path, text) }
+}
+
+pub fn progress_bar(template: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::no_length().with_style(style)
+}

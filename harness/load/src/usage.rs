@@ -1,0 +1,98 @@
+//! What processes use, and what the system lets this one use.
+
+use mcpgrill_core::CannotTest;
+use mcpgrill_core::report::load::Usage;
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+const LAZY_RUNTIMES: &[&str] = &["beam", "bun", "deno", "dotnet", "java", "node", "pypy", "ruby"];
+/// Such a runtime, built into a program of another name, shows in the address space that it reserves.
+const RESERVED_HEAP: u64 = 4 << 30;
+
+/// A process and its descendants.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Tree {
+    pub usage: Usage,
+    pub cpu_seconds: f64,
+    /// Its runtime lets garbage pile up for a long while before collecting it.
+    pub collects_lazily: bool,
+}
+
+/// Empty on a system whose processes cannot be read.
+pub(crate) struct UsageReader(Option<System>);
+
+impl UsageReader {
+    pub fn new() -> Self {
+        Self(System::new().ok())
+    }
+
+    /// The CPU time of mcpgrill itself so far.
+    pub fn own_cpu_seconds(&mut self) -> Option<f64> {
+        let (system, own) = (self.0.as_mut()?, Pid::from_u32(std::process::id()));
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing().with_cpu());
+        system.process(own).map(|process| process.accumulated_cpu_time() as f64 / 1000.0)
+    }
+
+    /// Reads `root` and its descendants.
+    pub fn read_tree(&mut self, root: u32) -> Option<Tree> {
+        let system = self.0.as_mut()?;
+        let members = descendants(system, Pid::from_u32(root));
+        let wanted = nothing().with_cpu().with_memory().with_exe(UpdateKind::OnlyIfNotSet);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&members), false, wanted);
+        let mut tree = Tree::default();
+        for process in members.iter().filter_map(|pid| system.process(*pid)) {
+            tree.usage.memory_bytes += process.memory();
+            tree.usage.open_files += process.open_files().unwrap_or(0) as u64;
+            tree.cpu_seconds += process.accumulated_cpu_time() as f64 / 1000.0;
+            tree.collects_lazily |= collects_lazily(process);
+        }
+        Some(tree)
+    }
+}
+
+/// With `root` itself.
+fn descendants(system: &mut System, root: Pid) -> Vec<Pid> {
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing());
+    let (mut found, mut searched) = (vec![root], 0);
+    while let Some(&parent) = found.get(searched) {
+        let children = system.processes().values().filter(|process| process.parent() == Some(parent));
+        let children: Vec<_> = children.map(Process::pid).filter(|child| !found.contains(child)).collect();
+        found.extend(children);
+        searched += 1;
+    }
+    found
+}
+
+fn collects_lazily(process: &Process) -> bool {
+    let program = process.exe().and_then(|path| path.file_stem()?.to_str()).unwrap_or_default();
+    LAZY_RUNTIMES.iter().any(|runtime| program.starts_with(runtime)) || process.virtual_memory() > RESERVED_HEAP
+}
+
+fn nothing() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks()
+}
+
+/// Raises the limit on open files as far as it goes, which a launched server then inherits.
+#[cfg(unix)]
+pub(crate) fn allow_connections(connections: usize) -> Result<(), CannotTest> {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    const OWN_FILES: u64 = 64;
+
+    let (needed, limit) = (connections as u64 + OWN_FILES, getrlimit(Resource::Nofile));
+    let raise_to = |files| setrlimit(Resource::Nofile, Rlimit { current: Some(files), ..limit }).is_ok();
+    let is_enough = limit.maximum.is_some_and(|most| most >= needed && raise_to(most))
+        || limit.current.is_none_or(|current| current >= needed || raise_to(needed));
+    if is_enough {
+        return Ok(());
+    }
+    let most = limit.maximum.or(limit.current).unwrap_or_default();
+    Err(CannotTest(format!(
+        "these sessions need {needed} open files, and the limit is {most}; raise it (ulimit -n {needed}, \
+         or --ulimit nofile={needed} for Docker), or ask for fewer"
+    )))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn allow_connections(_: usize) -> Result<(), CannotTest> {
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! What a server offers: its identity, capabilities, tools, prompts and resources.
+
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::listing::Listing;
+
+/// Words in a tool's name or arguments which suggest that it waits on purpose.
+const SLOW_WORDS: &[&str] = &["delay", "duration", "long-running", "long_running", "sleep", "slow", "wait"];
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Surface {
+    pub server: Value,
+    pub capabilities: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub instructions: Value,
+    pub tools: Vec<Tool>,
+    pub prompts: Vec<Value>,
+    pub resources: Vec<Value>,
+    pub resource_templates: Vec<Value>,
+    /// The lists that were too long to read to their end.
+    #[serde(skip)]
+    pub overlong: Vec<Listing>,
+}
+
+impl Surface {
+    /// Whether the server declares a capability, given as a path such as `resources.subscribe`.
+    pub fn declares(&self, path: &str) -> bool {
+        declares(&self.capabilities, path)
+    }
+
+    /// The lists that the server declares.
+    pub fn listings(&self) -> impl Iterator<Item = Listing> {
+        Listing::ALL.into_iter().filter(|listing| self.declares(listing.capability))
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name() == name)
+    }
+}
+
+/// Whether `capabilities` holds something other than `null` or `false` at a dotted path.
+pub fn declares(capabilities: &Value, path: &str) -> bool {
+    !matches!(path.split('.').fold(capabilities, |value, key| &value[key]), Value::Null | Value::Bool(false))
+}
+
+/// A tool's definition as the server listed it, sound or not. It dereferences to its JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tool(pub Value);
+
+impl Tool {
+    pub fn name(&self) -> &str {
+        self["name"].as_str().unwrap_or_default()
+    }
+
+    /// Whether it says that it only reads, and only from the server's own world.
+    pub fn is_harmless(&self) -> bool {
+        self.is_read_only() && self["annotations"]["openWorldHint"] == false
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self["annotations"]["readOnlyHint"] == true
+    }
+
+    pub fn runs_only_as_task(&self) -> bool {
+        self["execution"]["taskSupport"] == "required"
+    }
+
+    /// Whether it looks as if it waits on purpose, so that made-up arguments could stall a run.
+    pub fn seems_slow(&self) -> bool {
+        self.has_slow_word(|_, _| true)
+    }
+
+    /// As [`Self::seems_slow`], for a call that leaves out every optional argument.
+    pub fn seems_slow_by_default(&self) -> bool {
+        let required = self["inputSchema"]["required"].as_array().map_or(&[][..], Vec::as_slice);
+        self.has_slow_word(|name, schema| {
+            let default = &schema["default"];
+            required.iter().any(|needed| needed == name) || default == true || default.as_f64().is_some_and(|n| n > 0.0)
+        })
+    }
+
+    /// Looks at its name, and at those of the arguments for which `counts` holds.
+    fn has_slow_word(&self, counts: impl Fn(&str, &Value) -> bool) -> bool {
+        let arguments = self["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let counted = arguments.filter(|(name, schema)| counts(name, schema)).map(|(name, _)| name.as_str());
+        let mut names = counted.chain([self.name()]).map(str::to_ascii_lowercase);
+        names.any(|name| SLOW_WORDS.iter().any(|word| name.contains(word)))
+    }
+}
+
+impl Deref for Tool {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_delay_that_is_left_out_slows_nothing_unless_it_has_a_default() {
+        let tool = |delay, required| {
+            Tool(json!({"name": "echo", "inputSchema": {"properties": {"delay_ms": delay}, "required": required}}))
+        };
+        let quick = tool(json!({"default": 0}), json!([]));
+        assert!(quick.seems_slow() && !quick.seems_slow_by_default());
+        assert!(tool(json!({"default": 500}), json!([])).seems_slow_by_default());
+        assert!(tool(json!({}), json!(["delay_ms"])).seems_slow_by_default());
+    }
+}

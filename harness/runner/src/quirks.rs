@@ -1,0 +1,18 @@
+//! What a run learns about its server, and keeps from one revision to the next.
+
+pub(crate) struct Quirks {
+    /// How many checks it can serve side by side.
+    pub jobs: usize,
+    /// How often a plain tool call has hung it.
+    pub hangs_on_a_call: usize,
+    /// The tools whose ordinary call kills or hangs it.
+    pub fatal_tools: Vec<String>,
+    /// Whether a client is still served once a second one has come, if that has been tried.
+    pub serves_two_clients: Option<bool>,
+}
+
+impl Quirks {
+    pub fn new(jobs: usize) -> Self {
+        Self { jobs: jobs.max(1), hangs_on_a_call: 0, fatal_tools: Vec::new(), serves_two_clients: None }
+    }
+}
