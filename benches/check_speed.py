@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times `check` and the official conformance suite in turn against one running server-everything.
 
-Needs `cargo build --release`, `targets/real/install`, and the official suite's `conformance` command.
+Needs `cargo build --profile dist`, `targets/real/install`, and the official suite's `conformance` command.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import json
 from pathlib import Path
 from statistics import median
 
-from measuring import RELEASE_BINARY, ROOT, Measured, measure, print_table, serving
+from measuring import DIST_BINARY, ROOT, Measured, measure, print_table, serving
 
 REAL = ROOT / "targets/real"
 SERVER = "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
@@ -27,7 +27,7 @@ def medians(runs: list[Measured]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcpgrill", type=Path, default=RELEASE_BINARY)
+    parser.add_argument("--mcpgrill", type=Path, default=DIST_BINARY)
     parser.add_argument("--official", default="conformance", help="the official suite's command")
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from measuring import RELEASE_BINARY, ROOT, measure, print_table
+from measuring import DIST_BINARY, ROOT, measure, print_table
 
 CHECKED = ["everything-http", "typescript-stdio", "python-2.4.1"]
 ROUNDS = 50_000
@@ -63,7 +63,7 @@ def outside_run(report: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcpgrill", type=Path, default=RELEASE_BINARY)
+    parser.add_argument("--mcpgrill", type=Path, default=DIST_BINARY)
     parser.add_argument("--pairs", type=int, default=20)
     parser.add_argument("--duration", default="10s", help="of each load run")
     parser.add_argument("--only", choices=["check", "load"])

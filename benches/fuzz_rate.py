@@ -6,7 +6,7 @@ import json
 import statistics
 from pathlib import Path
 
-from measuring import RELEASE_BINARY, measure, print_table
+from measuring import DIST_BINARY, measure, print_table
 
 SETUPS = {"reads only": [], "with writes": ["--allow-tool", "create_order"]}
 
@@ -23,7 +23,7 @@ def run(binary: Path, flags: list[str], seed: int, cases: int) -> tuple[float, f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, nargs="?", default=RELEASE_BINARY, help="a release build of mcpgrill")
+    parser.add_argument("binary", type=Path, nargs="?", default=DIST_BINARY, help="a release build of mcpgrill")
     parser.add_argument("--runs", type=int, default=5, help="each has its own seed")
     parser.add_argument("--cases", type=int, default=5000, help="for each tool, prompt, template and list")
     args = parser.parse_args()

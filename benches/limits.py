@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures mcpgrill, at its default limits, against servers that try to break it and against very large ones.
 
-Needs `cargo build --release`.
+Needs `cargo build --profile dist`.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measuring import RELEASE_BINARY, ROOT, Measured, measure, print_table
+from measuring import DIST_BINARY, ROOT, Measured, measure, print_table
 
 ORDER = ["--tool", "get_order", "--arguments", '{"id": "ORD-00000001"}']
 COMMANDS = {"check": [], "fuzz": ["--seed", "1", "--duration", "5s"], "load": [*ORDER, "--duration", "2s"]}
@@ -56,7 +56,7 @@ def growth_row(binary: Path, profile: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcpgrill", type=Path, default=RELEASE_BINARY)
+    parser.add_argument("--mcpgrill", type=Path, default=DIST_BINARY)
     parser.add_argument("--only", default="", help="a regular expression for the faults and profiles to run")
     parser.add_argument("--jobs", type=int, default=1, help="how many faults to run side by side")
     options = parser.parse_args()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs mcpgrill, wrk and k6 in turn on one cheap server, and measures the cost and accuracy of `mcpgrill load`.
 
-Needs Linux, wrk, k6, and `cargo build --release --workspace --bins --examples`.
+Needs Linux, wrk, k6, and `cargo build --profile dist --workspace --bins --examples`.
 """
 
 import argparse
@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measuring import RELEASE_BINARY, Measured, measure, print_table, serving
+from measuring import DIST_BINARY, Measured, measure, print_table, serving
 
-SERVER = RELEASE_BINARY.parent / "examples/load_server"
+SERVER = DIST_BINARY.parent / "examples/load_server"
 CONNECTIONS = 64
 MANY_SESSIONS = 10_000
 HEADERS = {
@@ -77,7 +77,7 @@ def grill(url: str, flags: str) -> tuple[Measured, Load]:
     """Fails unless every call succeeded, and mcpgrill counted as many as the server did."""
     aim = ["--url", url, "--revision", "2025-06-18", "--tool", "echo", "--arguments", '{"text":"{unique}"}']
     before = served_calls(url)
-    run = succeeded(measure([RELEASE_BINARY, "load", *aim, "--json", "-", *flags.split()]), "mcpgrill")
+    run = succeeded(measure([DIST_BINARY, "load", *aim, "--json", "-", *flags.split()]), "mcpgrill")
     load, served = json.loads(run.stdout)["load"], served_calls(url) - before
     if load["failed"] or load["calls"] != served:
         raise SystemExit(f"mcpgrill counted {load['calls']} calls ({load['failures']}), and the server {served}")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-RELEASE_BINARY = ROOT / "target/release/mcpgrill"
+DIST_BINARY = ROOT / "target/dist/mcpgrill"
 POLL_SECONDS = 0.002
 STARTUP_SECONDS = 30
 

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from measuring import RELEASE_BINARY, ROOT, Measured, measure, print_table
+from measuring import DIST_BINARY, ROOT, Measured, measure, print_table
 
 REAL = ROOT / "targets/real"
 VERDICT = ("id", "revision", "subject", "level", "status")
@@ -55,7 +55,7 @@ def parse_options() -> argparse.Namespace:
     recorded = sorted(path.stem for path in (REAL / "expected").glob("*.toml"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=recorded, help="of target files; by default, all with a baseline")
-    parser.add_argument("--mcpgrill", type=Path, default=RELEASE_BINARY)
+    parser.add_argument("--mcpgrill", type=Path, default=DIST_BINARY)
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--revision", action="append", default=[], help="by default, all that the server speaks")
     parser.add_argument("--keep", type=Path, help="a folder for the reports, to look into a difference")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares the CPU for each call of `load` and of a worker under a Locust master, on one server.
 
-Needs `cargo build --release --bins --examples` and `targets/real/install`.
+Needs `cargo build --profile dist --bins --examples` and `targets/real/install`.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from subprocess import DEVNULL, Popen
 
-from measuring import RELEASE_BINARY, ROOT, measure, print_table, serving
+from measuring import DIST_BINARY, ROOT, measure, print_table, serving
 
 CALLS = ["--tool", "echo", "--arguments", '{"text": "{unique}"}', "--revision", "2025-06-18", "--json", "-"]
 LOCUST = [f"{ROOT}/targets/real/.envs/locust/bin/python", "-m", "locust", "-f", f"{ROOT}/harness/load/locustfile.py"]
@@ -43,7 +43,7 @@ def as_worker(binary: Path, url: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcpgrill", type=Path, default=RELEASE_BINARY)
+    parser.add_argument("--mcpgrill", type=Path, default=DIST_BINARY)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     binary, plain, worker = options.mcpgrill.resolve(), [], []

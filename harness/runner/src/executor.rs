@@ -49,7 +49,7 @@ impl From<CannotTest> for Abort {
 }
 
 impl Executor<'_> {
-    /// Empties `group`, unless the server gets into trouble. The suspects are then left in `self.running`.
+    /// Empties `group`, unless there is an outage. The suspects are then left in `self.running`.
     pub async fn run(&mut self, group: &mut Group, lingers: bool) -> Result<(), Outage> {
         let shared = Rc::clone(&self.shared);
         tokio::select! {

@@ -105,7 +105,7 @@ struct Cancelled {
 
 async fn cancel_slow_call(cx: &Cx) -> Result<Cancelled, Stop> {
     let probe = cx.probe("slow")?;
-    let scene = async {
+    let setup = async {
         for _ in 1..TRIES {
             match try_to_cancel(cx.session(), probe).await {
                 Err(Stop::Untested(reason)) if reason == TOO_QUICK => {}
@@ -114,7 +114,7 @@ async fn cancel_slow_call(cx: &Cx) -> Result<Cancelled, Stop> {
         }
         try_to_cancel(cx.session(), probe).await
     };
-    cx.once("cancelled slow call", scene).await
+    cx.once("cancelled slow call", setup).await
 }
 
 async fn try_to_cancel(session: &Session, probe: &Probe) -> Result<Cancelled, Stop> {

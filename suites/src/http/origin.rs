@@ -86,7 +86,7 @@ async fn forbidden(cx: &Cx) -> Verdict {
 
 async fn from_foreign_origins(cx: &Cx) -> Vec<Reply> {
     let from = |origin: &str, call: Call| call.header("origin", origin).broken();
-    let scene = async {
+    let setup = async {
         let session = spare_session(cx).await;
         let mut replies = Vec::new();
         for origin in [FOREIGN].into_iter().chain(LOOKALIKES) {
@@ -110,5 +110,5 @@ async fn from_foreign_origins(cx: &Cx) -> Vec<Reply> {
         }
         replies
     };
-    cx.once("foreign origins", scene).await
+    cx.once("foreign origins", setup).await
 }

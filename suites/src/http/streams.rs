@@ -144,7 +144,7 @@ pub(super) async fn overlap(cx: &Cx) -> Result<Overlap, Stop> {
         true => cx.session().clone(),
         false => cx.shared_session("streams", &cx.options().listening()).await?,
     };
-    let scene = async {
+    let setup = async {
         if !cx.revision.is_stateless() {
             session.http(Method::GET).send();
         }
@@ -155,7 +155,7 @@ pub(super) async fn overlap(cx: &Cx) -> Result<Overlap, Stop> {
         let calls = probe.iter().chain(&probe).map(|probe| session.call_tool(probe));
         join_all(calls.chain([plain_request(cx, &session)]).map(|call| call.with_progress().into_future())).await
     };
-    Ok(Overlap { replies: cx.once("overlapping requests", scene).await, session })
+    Ok(Overlap { replies: cx.once("overlapping requests", setup).await, session })
 }
 
 /// Whether `holds` comes true while the server shows, before and after a pause, that it is not just busy.

@@ -116,7 +116,7 @@ pub(super) struct Listening {
 /// Opens subscriptions to everything, to one kind and to nothing. They stay open while other checks run.
 pub(super) async fn listen(cx: &Cx) -> Listening {
     let session = cx.session();
-    let scene = async {
+    let setup = async {
         let named = cx.probe("updates_resource").ok().and_then(|probe| probe.resource.as_deref());
         let uris: Vec<_> =
             named.or(cx.surface().resources.iter().find_map(|item| item["uri"].as_str())).into_iter().collect();
@@ -134,7 +134,7 @@ pub(super) async fn listen(cx: &Cx) -> Listening {
         }
         Listening { is_taken_up, reply: wide.reply_within(std::time::Duration::ZERO).await }
     };
-    cx.once("subscriptions", scene).await
+    cx.once("subscriptions", setup).await
 }
 
 /// Waits for the first sign of a subscription, and tells whether it is anything but a refusal.

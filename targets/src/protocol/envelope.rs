@@ -22,20 +22,20 @@ pub struct Origin {
     pub outbox: Outbox,
 }
 
-/// Handles one line or body, and sends whatever it gets.
+/// Handles one line or body, and sends the answer.
 pub async fn receive(origin: Origin, bytes: Vec<u8>) {
     if let Some(parsed) = parse(&origin.server, bytes) {
         dispatch(origin, parsed).await;
     }
 }
 
-/// A line or body as JSON, or the error that it gets. `None` if a fault dropped it.
+/// A line or body as JSON, or the error that answers it. `None` if a fault dropped it.
 pub fn parse(server: &Server, bytes: Vec<u8>) -> Option<Result<Value, Error>> {
     let bytes = server.layer.input(bytes)?;
     Some(serde_json::from_slice(&bytes).map_err(|_| Error::new(PARSE_ERROR, "Parse error")))
 }
 
-/// Handles what [`parse`] gave, and sends whatever it gets.
+/// Handles what [`parse`] gave, and sends the answer.
 pub async fn dispatch(origin: Origin, parsed: Result<Value, Error>) {
     let reply = match parsed {
         Err(error) => Some(rpc::refusal(error)),

@@ -33,10 +33,6 @@ impl Reply {
         self.expect(self.message.is_some(), "a response")
     }
 
-    pub fn expect_no_answer(&self) -> Verdict {
-        self.expect(self.message.is_none(), "no response")
-    }
-
     pub fn expect_error(&self, code: i64) -> Verdict {
         self.expect(self.error_code() == Some(code), format!("error {code}"))
     }
@@ -54,7 +50,7 @@ impl Reply {
         if self.status() == Some(status) { Ok(()) } else { Err(self.fail_finding(format!("HTTP {status}"), found)) }
     }
 
-    /// The result of a step that only sets the scene. Without it the check is untested, not failed.
+    /// The result of a step that only prepares for the real one. Without it the check is untested, not failed.
     pub fn precondition(&self) -> Result<&Value, Stop> {
         let step = self.exchange.json["method"].as_str().unwrap_or("the first request");
         if self.is_success() { Ok(self.result()) } else { Err(Stop::untested(format!("{step} got {self}"))) }

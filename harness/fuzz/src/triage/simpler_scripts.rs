@@ -28,7 +28,7 @@ fn closed(mut script: Script) -> Script {
     [script, one_by_one(&last)].concat()
 }
 
-/// The mutated steps, or else the last one and those that it borrows from.
+/// The mutated steps, or else the last one and those that it captures from.
 fn essentials(script: &Script) -> Script {
     let mutated: Script = script.iter().filter(|step| step.mutation.is_some()).cloned().collect();
     let Some(last) = script.last().filter(|_| mutated.is_empty()) else { return mutated };

@@ -1,4 +1,4 @@
-//! Shrinking by value, so that it works as well on a saved or borrowed input as on a generated one.
+//! Shrinking by value, so that it works as well on a saved or captured input as on a generated one.
 
 use std::iter::{empty, once, successors};
 use std::rc::Rc;

@@ -42,7 +42,7 @@ pub(crate) enum Input {
 pub(crate) struct Arguments {
     pub blank: Step,
     pub schema: Rc<Schema>,
-    /// The user's own, which are sent first and lend their members to later cases.
+    /// The user's own, which are sent first and give their members to later cases.
     pub examples: Vec<Map<String, Value>>,
     pub writes: bool,
 }
