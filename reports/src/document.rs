@@ -1,6 +1,7 @@
 //! Whatever mcpgrill can save and show, and the formats that it shows it in.
 
-use mcpgrill_core::report::Report;
+use mcpgrill_core::BadInput;
+use mcpgrill_core::report::{Kind, Level, Report};
 
 use crate::page::Page;
 use crate::{Case, Conclusion, Diff, Matrix, html, json, junit, markdown, sarif, terminal};
@@ -62,7 +63,9 @@ impl Document {
 
     fn page(&self, in_full: bool) -> Page {
         match self {
-            Self::Report(report) => Page::of_report(report, in_full),
+            Self::Report(report) => {
+                Page::of_report(report, in_full, terminal::plain_figures(report), terminal::plain_checklist(report))
+            }
             Self::Diff(diff) => Page::of_diff(diff, in_full),
             Self::Matrix(matrix) => Page::of_matrix(matrix, in_full),
         }
@@ -74,5 +77,35 @@ impl Document {
             Self::Diff(diff) => Case::of_diff(diff),
             Self::Matrix(matrix) => Case::of_matrix(matrix),
         }
+    }
+}
+
+impl Diff {
+    /// Each document comes with its name. Two matrices are compared target by target.
+    pub fn between(old: (&str, &Document), new: (&str, &Document), fail_on: &[Level]) -> Result<Self, BadInput> {
+        match (old.1, new.1) {
+            (Document::Report(a), Document::Report(b)) if a.kind == b.kind => {
+                Ok(Self::new(old.0, new.0, fail_on, |diff| diff.compare(a, b)))
+            }
+            (Document::Matrix(a), Document::Matrix(b)) => {
+                Ok(Self::new(old.0, new.0, fail_on, |diff| diff.compare_targets(a, b)))
+            }
+            _ => {
+                let [old, new] = [old, new].map(|(name, document)| format!("{name}, from `{}`", command(document)));
+                Err(BadInput(format!("cannot compare {old}, with {new}: give two runs of one command")))
+            }
+        }
+    }
+}
+
+fn command(document: &Document) -> &'static str {
+    match document {
+        Document::Report(report) => match report.kind {
+            Kind::Check => "check",
+            Kind::Fuzz => "fuzz",
+            Kind::Load => "load",
+        },
+        Document::Diff(_) => "diff",
+        Document::Matrix(_) => "matrix",
     }
 }

@@ -12,12 +12,13 @@ pub mod file;
 mod finding;
 mod grade;
 mod html;
-pub mod json;
+mod json;
 mod junit;
 mod markdown;
 mod matrix;
 mod page;
 mod sarif;
+pub mod saved;
 mod table;
 mod terminal;
 #[cfg(test)]

@@ -231,7 +231,7 @@ pub(crate) fn completable(cx: &Cx) -> impl Iterator<Item = Value> {
     });
     let of_templates = cx.surface().resource_templates.iter().filter_map(|template| {
         let uri = template["uriTemplate"].as_str()?;
-        let name = uri_template::variables(uri).next()?;
+        let name = uri_template::variables(uri).into_iter().next()?;
         Some(json!({"ref": {"type": "ref/resource", "uri": uri}, "argument": {"name": name, "value": ""}}))
     });
     of_prompts.take(MOST_COMPLETED * 2 / 3).chain(of_templates).take(MOST_COMPLETED)

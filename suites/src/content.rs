@@ -117,6 +117,11 @@ pub(crate) fn pattern(source: &str) -> Regex {
     regex::RegexBuilder::new(source).unicode(false).build().expect("the pattern is valid")
 }
 
+pub(crate) fn output_schema(tool: &Value) -> Result<&Value, Stop> {
+    let schema = tool.get("outputSchema").filter(|schema| schema.is_object());
+    schema.ok_or_else(|| Stop::not_applicable("no tool has an outputSchema"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,6 @@
 use mcpgrill_core::transcript::Request;
 use mcpgrill_protocol::{headers, meta};
 
-use crate::discover;
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] =
@@ -166,7 +165,7 @@ const UNDECLARED_FEATURE: Check = Check {
     id: "errors/undeclared-feature-code",
     title: "The methods of an undeclared capability get error -32601",
     clauses: &[should(V2026_07_28, "schema#methodnotfounderror")],
-    needs: &[Need::Passed(discover::IMPLEMENTED.id)],
+    needs: &[Need::Passed("discover/implemented")],
     sends: "The list request of each of tools, prompts and resources that is not declared.",
     passes: "Error -32601.",
     fix: "Register a feature's handlers only where its capability is declared.",

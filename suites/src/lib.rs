@@ -3,12 +3,14 @@
 mod asking;
 mod batch;
 mod caching;
+mod calls;
 mod cancel;
 mod completion;
 mod content;
 mod discover;
 mod elicitation;
 mod errors;
+mod flawed_request;
 mod headers;
 mod http;
 mod jsonrpc;

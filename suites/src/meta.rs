@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Map;
 
+use crate::calls;
 use crate::content::{blocks, descriptions, pattern, quoted, resource_contents};
 use crate::prelude::*;
-use crate::tools::calls;
 
 pub(crate) const CHECKS: &[Check] = &[KEY_FORMAT, TRACE_CONTEXT];
 

@@ -94,7 +94,7 @@ const INVALID_CURSOR: Check = Check {
 
 async fn invalid_cursor(cx: &Cx) -> Verdict {
     let mut whole = Tally::default();
-    for pages in declared_lists(cx).await.iter().filter(|pages| pages.replies[0].is_result()) {
+    for pages in walked_lists(cx).await.iter().filter(|pages| pages.replies[0].is_result()) {
         let reply = cx.session().request(pages.listing.method, json!({"cursor": ABSENT})).broken().await;
         let verdict = reply.expect_error(INVALID_PARAMS);
         whole.record(if is_paged(pages) { verdict } else { verdict.only_notes() });
@@ -103,13 +103,13 @@ async fn invalid_cursor(cx: &Cx) -> Verdict {
     gravest.unwrap_or_else(|| Err(Stop::not_applicable("the server serves no list")))
 }
 
-async fn declared_lists(cx: &Cx) -> Vec<Rc<Pages>> {
-    let declared = Listing::ALL.into_iter().filter(|listing| cx.surface().declares(listing.capability));
+async fn walked_lists(cx: &Cx) -> Vec<Rc<Pages>> {
+    let declared = cx.surface().listings();
     futures_util::future::join_all(declared.map(|listing| walked(cx, listing))).await
 }
 
 async fn paged_lists(cx: &Cx) -> Result<Vec<Rc<Pages>>, Stop> {
-    let paged: Vec<_> = declared_lists(cx).await.into_iter().filter(|pages| is_paged(pages)).collect();
+    let paged: Vec<_> = walked_lists(cx).await.into_iter().filter(|pages| is_paged(pages)).collect();
     if paged.is_empty() { Err(Stop::not_applicable("no list has a second page")) } else { Ok(paged) }
 }
 

@@ -3,8 +3,8 @@
 use mcpgrill_protocol::client::declining;
 
 use crate::asking::{ROOTS, ScriptedClient, asks_for, provoke};
+use crate::flawed_request::plain_request;
 use crate::prelude::*;
-use crate::stateless::plain_request;
 
 pub(crate) const CHECKS: &[Check] = &[CAPABILITY_CHECKED, BOUNDARIES_RESPECTED, CHANGES_TOLERATED];
 

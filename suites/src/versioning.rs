@@ -3,10 +3,10 @@
 use mcpgrill_core::session::{NotOpened, SessionOptions};
 
 use crate::errors::expect_unknown;
+use crate::flawed_request::{Flawed, UNKNOWN_VERSION};
 use crate::meta::is_key;
 use crate::prelude::*;
 use crate::result::is_core_type;
-use crate::stateless::{Flawed, UNKNOWN_VERSION};
 
 pub(crate) const CHECKS: &[Check] =
     &[UNSUPPORTED, INITIALIZE_ERROR, REMOVED_METHODS, EXTENSION_ID_FORMAT, EXTENSION_FALLBACK];

@@ -13,8 +13,8 @@ use crate::execute::Executor;
 use crate::oracle::Oracle;
 use crate::oracle::checks::SURVIVES_INPUT;
 use crate::plan::{Plan, Progress, Schedule};
-use crate::search::sources::{Corpus, Offer, Source};
 use crate::search::{Memory, Search};
+use crate::sources::{Corpus, Offer, Source};
 use crate::triage::findings::{Finding, Findings};
 use crate::triage::investigation::{Conclusion, Investigator, Suspect, Trial};
 

@@ -7,6 +7,7 @@ mod oracle;
 mod plan;
 mod replay;
 mod search;
+mod sources;
 mod triage;
 
 pub use campaign::fuzz;

@@ -7,13 +7,12 @@ mod surface;
 
 use std::fmt;
 
-use mcpgrill_core::BadInput;
 use mcpgrill_core::report::load::Second;
 use mcpgrill_core::report::{CheckResult, Kind, Level, Report};
 use serde::{Deserialize, Serialize};
 
 use crate::words::{count, one_line, some_of};
-use crate::{Conclusion, Document, Ending, Matrix};
+use crate::{Conclusion, Ending, Matrix};
 
 const NAMED_REGRESSIONS: usize = 3;
 const DETAIL_BYTES: usize = 160;
@@ -70,20 +69,13 @@ pub enum ChangeKind {
 }
 
 impl Diff {
-    /// Each document comes with its name. Two matrices are compared target by target.
-    pub fn between(old: (&str, &Document), new: (&str, &Document), fail_on: &[Level]) -> Result<Self, BadInput> {
-        let mut diff = Self { old: old.0.into(), new: new.0.into(), fail_on: fail_on.to_vec(), ..Self::default() };
-        match (old.1, new.1) {
-            (Document::Report(old), Document::Report(new)) if old.kind == new.kind => diff.compare(old, new),
-            (Document::Matrix(old), Document::Matrix(new)) => diff.compare_targets(old, new),
-            _ => {
-                let [old, new] = [old, new].map(|(name, document)| format!("{name}, from `{}`", command(document)));
-                return Err(BadInput(format!("cannot compare {old}, with {new}: give two runs of one command")));
-            }
-        }
+    /// The changes that `compare` finds between the documents with these names.
+    pub(crate) fn new(old: &str, new: &str, fail_on: &[Level], compare: impl FnOnce(&mut Self)) -> Self {
+        let mut diff = Self { old: old.into(), new: new.into(), fail_on: fail_on.to_vec(), ..Self::default() };
+        compare(&mut diff);
         diff.changes.sort_by_key(|change| (change.kind, !change.regression));
         diff.results.sort_by(|a, b| a.key().cmp(&b.key()));
-        Ok(diff)
+        diff
     }
 
     pub(crate) fn is_regression(&self, failure: &CheckResult) -> bool {
@@ -103,7 +95,7 @@ impl Diff {
         Conclusion { ending, headline, obstacles: Vec::new() }
     }
 
-    fn compare(&mut self, old: &Report, new: &Report) {
+    pub(crate) fn compare(&mut self, old: &Report, new: &Report) {
         self.compare_runs(old, new);
         self.compare_revisions(old, new);
         checks::compare(old, new, self);
@@ -117,7 +109,7 @@ impl Diff {
         }
     }
 
-    fn compare_targets(&mut self, old: &Matrix, new: &Matrix) {
+    pub(crate) fn compare_targets(&mut self, old: &Matrix, new: &Matrix) {
         for before in &old.reports {
             let name = &before.target;
             let Some(after) = new.reports.iter().find(|report| report.target == *name) else {
@@ -169,18 +161,6 @@ impl Diff {
                 self.changes.push(Change::new(ChangeKind::Revision, name, detail, detail == "lost"));
             }
         }
-    }
-}
-
-fn command(document: &Document) -> &'static str {
-    match document {
-        Document::Report(report) => match report.kind {
-            Kind::Check => "check",
-            Kind::Fuzz => "fuzz",
-            Kind::Load => "load",
-        },
-        Document::Diff(_) => "diff",
-        Document::Matrix(_) => "matrix",
     }
 }
 

@@ -8,25 +8,26 @@ use super::{Area, Block, Card, Filtered, Page, Plot};
 use crate::finding::{Finding, Gap};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{one_line, some_of};
-use crate::{Conclusion, grade, terminal};
+use crate::{Conclusion, grade};
 
 const NAMED_CHECKS: usize = 3;
 const DESCRIPTION_BYTES: usize = 160;
 
 impl Page {
-    pub fn of_report(report: &Report, in_full: bool) -> Self {
+    /// `figures` and `checklist` are laid out already.
+    pub fn of_report(report: &Report, in_full: bool, figures: String, checklist: String) -> Self {
         let mut page = Self::new(grade::subject(report), Conclusion::of(report));
         let run = &report.run;
         page.footer = format!("mcpgrill {}, {}, {:.1} s", run.version, run.started, run.seconds);
         page.add("", [Block::Table(grade::table(report))]);
         let plots = report.load.as_ref().map(Plot::all).unwrap_or_default();
-        page.add("", [Block::Plots(plots), Block::Verbatim(terminal::plain_figures(report))]);
+        page.add("", [Block::Plots(plots), Block::Verbatim(figures)]);
         if report.kind == Kind::Check {
             page.add("Coverage of the specification", [Block::Coverage(Area::all(report))]);
         }
         page.add_failures("Failures", report, in_full);
         page.add("Not tested", [Block::Table(gaps(report, in_full))]);
-        page.add("", [Block::Verbatim(terminal::plain_checklist(report))]);
+        page.add("", [Block::Verbatim(checklist)]);
         if in_full {
             page.add("What the server offers", report.surface.iter().map(offers).map(Block::Table));
             page.add("All results", [Block::Filtered(Filtered::results(report))]);

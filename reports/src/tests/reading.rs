@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::samples::documents;
 use super::writing::FORMATS;
-use crate::json::parse;
+use crate::saved::parse;
 use crate::{Diff, Document, Format};
 
 fn pointers(value: &Value, prefix: &str) -> Vec<String> {

@@ -8,8 +8,8 @@ use mcpgrill_protocol::headers::{METHOD, NAME, wrapped};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{VALIDATION, VALUE_ENCODING, expect_mismatch, expect_no_mismatch};
+use crate::flawed_request::plain_request;
 use crate::prelude::*;
-use crate::stateless::plain_request;
 
 const MADE_UP_NAME: &str = "mcpgrill-absent";
 

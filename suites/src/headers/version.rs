@@ -5,8 +5,8 @@ use mcpgrill_protocol::headers::PROTOCOL_VERSION;
 use mcpgrill_protocol::meta;
 
 use super::expect_mismatch;
+use crate::flawed_request::{Flawed, UNKNOWN_VERSION, plain_request};
 use crate::prelude::*;
-use crate::stateless::{Flawed, UNKNOWN_VERSION, plain_request};
 use crate::versioning::{Handshake, handshake};
 
 const SOURCE: &str = "basic/transports/streamable-http#protocol-version-header";

@@ -4,8 +4,8 @@ use http::Method;
 use mcpgrill_core::session::Call;
 
 use super::streams::soon;
+use crate::flawed_request::plain_request;
 use crate::prelude::*;
-use crate::stateless::plain_request;
 
 const SOURCE: &str = "basic/transports/streamable-http#security-endpoint";
 const FOREIGN: &str = "http://mcpgrill.invalid";

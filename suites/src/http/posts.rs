@@ -8,8 +8,8 @@ use mcpgrill_core::transcript::{End, Exchange};
 use super::get::opening_get;
 use super::streams::{is_excused, members, request_ids};
 use super::{SENDING, STREAMABLE};
+use crate::flawed_request::plain_request;
 use crate::prelude::*;
-use crate::stateless::{declared_lists, plain_request};
 
 const JSON: &str = "application/json";
 const ACCEPTED_OR_REFUSED: &str = "HTTP 202 with no body, or an error status";
@@ -31,7 +31,7 @@ pub(super) const SINGLE_ENDPOINT: Check = Check {
 async fn single_endpoint(cx: &Cx) -> Verdict {
     const EXPECTED: &str = "service at the same URL";
     let is_redirected = |sent: &Exchange| matches!(sent.status(), Some(300..400));
-    let lists = declared_lists(cx).map(|listing| cx.session().request(listing.method, json!({})));
+    let lists = cx.surface().listings().map(|listing| cx.session().request(listing.method, json!({})));
     for request in lists.skip(1).chain([plain_request(cx, cx.session())]) {
         let reply = request.await;
         let is_unrouted = matches!(reply.status(), Some(404 | 405)) && reply.message.is_none();

@@ -5,8 +5,9 @@ use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
 
 use super::STREAMABLE;
 use crate::errors::unknown_method;
+use crate::flawed_request::{Flawed, plain_request};
 use crate::prelude::*;
-use crate::stateless::{Flawed, REQUIRED_META, plain_request, served_as_usual};
+use crate::stateless::{REQUIRED_META, served_as_usual};
 use crate::versioning::stateless_only;
 
 const EARLIER_REVISIONS: Check = Check {

@@ -10,8 +10,8 @@ use mcpgrill_core::transcript::{End, Exchange, Frame, Head, Request};
 use mcpgrill_protocol::headers::LAST_EVENT_ID;
 use mcpgrill_protocol::meta::{PROGRESS_TOKEN, RELATED_TASK};
 
+use crate::flawed_request::plain_request;
 use crate::prelude::*;
-use crate::stateless::plain_request;
 use crate::subscriptions::LISTEN;
 
 pub(super) const NO_STREAM: &str = "no reply was an event stream; name a call that reports progress as probes.slow";

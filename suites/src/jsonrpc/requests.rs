@@ -20,7 +20,7 @@ pub(super) const REQUEST_ANSWERED: Check = Check {
 
 async fn request_answered(cx: &Cx) -> Verdict {
     let session = cx.session();
-    let declared = Listing::ALL.into_iter().filter(|listing| cx.surface().declares(listing.capability));
+    let declared = cx.surface().listings();
     let lists = declared.map(|listing| session.request(listing.method, json!({})));
     let requests = lists.chain(std::iter::repeat_with(|| session.noop()).take(4));
     let replies = join_all(requests.map(IntoFuture::into_future)).await;

@@ -7,9 +7,9 @@ use std::rc::Rc;
 
 use mcpgrill_core::session::Pages;
 
+use crate::calls;
 use crate::content::{items, quoted};
 use crate::prelude::*;
-use crate::tools::calls;
 
 /// One walk through a list, which the checks of a revision share.
 pub(crate) async fn walked(cx: &Cx, listing: Listing) -> Rc<Pages> {

@@ -4,11 +4,10 @@ use mcpgrill_protocol::meta::LOG_LEVEL;
 
 use super::scope::Requests;
 use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
+use crate::calls;
 use crate::lists::admitted;
 use crate::message_schemas::LOG_LEVELS;
 use crate::prelude::*;
-use crate::stateless::declared_lists;
-use crate::tools::calls;
 
 const STRICTEST: &str = "emergency";
 
@@ -45,7 +44,7 @@ pub(super) const INVALID_LEVEL: Check = Check {
 
 async fn invalid_level(cx: &Cx) -> Verdict {
     const MADE_UP: &str = "deafening";
-    let listing = declared_lists(cx).next();
+    let listing = cx.surface().listings().next();
     let call = if cx.revision.is_stateless() {
         let method = listing.map_or("server/discover", |listing| listing.method);
         cx.session().request(method, json!({})).meta(LOG_LEVEL, json!(MADE_UP))

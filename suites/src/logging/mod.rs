@@ -6,10 +6,10 @@ mod scope;
 use mcpgrill_protocol::meta::LOG_LEVEL;
 use mcpgrill_protocol::surface::declares;
 
+use crate::calls;
 use crate::content::count;
 use crate::message_schemas::{LOG_LEVELS, LOG_MESSAGE_PARAMS};
 use crate::prelude::*;
-use crate::tools::calls;
 
 pub(crate) const CHECKS: &[Check] = &[
     CAPABILITY_DECLARED,

@@ -6,10 +6,10 @@ use mcpgrill_core::transcript::Seq;
 use mcpgrill_protocol::meta::{LOG_LEVEL, SUBSCRIPTION_ID};
 
 use super::{DECLARED, LOG, NO_LOG, repeat_calls, severity};
+use crate::calls;
+use crate::calls::NO_CALL;
 use crate::content::finished;
 use crate::prelude::*;
-use crate::tools::calls;
-use crate::tools::calls::NO_CALL;
 
 const CLAUSES: &[Clause] = &[must(V2026_07_28, "server/utilities/logging#per-request-log-level")];
 

@@ -69,7 +69,7 @@ const PUBLIC: Check = Check {
 
 async fn public(cx: &Cx) -> Verdict {
     let other = stranger(cx).await?;
-    let listings = Listing::ALL.into_iter().filter(|listing| cx.surface().declares(listing.capability));
+    let listings = cx.surface().listings();
     let lists = listings.map(|listing| listing.method).chain(["server/discover"]).map(|method| (method, json!({})));
     let listed = cx.surface().resources.iter().filter_map(|resource| resource["uri"].as_str()).take(COMPARED_RESOURCES);
     let private = cx.probe("private_resource").ok().and_then(|probe| probe.resource.as_deref());

@@ -7,7 +7,6 @@ use mcpgrill_protocol::marker;
 
 use super::{ALWAYS, ROBUST};
 use crate::prelude::*;
-use crate::stateless::declared_lists;
 
 /// Quick calls overlap only by luck, so they get several tries.
 const QUICK_ROUNDS: usize = 3;
@@ -101,7 +100,7 @@ fn marked(client: &Session, probe: &Probe) -> Question {
 
 /// Requests for different methods, whose answers need no marker to be told apart.
 fn unlike(cx: &Cx, [first, second]: &[Session; 2], probe: Option<&Probe>) -> Result<[Question; 2], Stop> {
-    let listing = declared_lists(cx).next();
+    let listing = cx.surface().listings().next();
     let telling = match (probe, listing) {
         (Some(probe), _) => (first.call_tool(probe), Sign::Member("content")),
         (None, Some(listing)) => (first.request(listing.method, json!({})), Sign::Member(listing.member)),

@@ -5,11 +5,10 @@ mod messages;
 
 use mcpgrill_protocol::schema::{Dialect, dangling_reference};
 
-use crate::content::count;
+use crate::content::{count, output_schema};
 use crate::lists::judge_each;
 use crate::message_schemas::TOOL;
 use crate::prelude::*;
-use crate::tools::output_schema;
 
 pub(crate) const CHECKS: &[Check] =
     &[messages::CONFORM, decorations::ANNOTATIONS, decorations::LAST_MODIFIED, decorations::ICONS, VALID_FOR_DIALECT];

@@ -6,8 +6,8 @@ use mcpgrill_protocol::surface::declares;
 use super::setup::{as_task, creation, task_call, task_support};
 use super::{TOOL_TASKS, created, is_task_request, must_hold, should_hold};
 use crate::asking::{ROOTS, asks, provoke};
+use crate::flawed_request::plain_request;
 use crate::prelude::*;
-use crate::stateless::plain_request;
 
 pub(super) const CAPABILITY_DECLARED: Check = Check {
     id: "tasks/capability-declared",

@@ -7,7 +7,7 @@ use mcpgrill_protocol::schema::Dialect;
 use serde_json::Map;
 
 use super::DECLARED;
-use super::calls::{Sample, lacking, sampled};
+use crate::calls::{Sample, lacking, sampled};
 use crate::content::{ABSENT, items};
 use crate::lists::admitted;
 use crate::prelude::*;

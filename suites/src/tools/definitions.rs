@@ -1,7 +1,7 @@
 //! What each listed tool says of itself.
 
 use super::DECLARED;
-use crate::content::quoted;
+use crate::content::{output_schema, quoted};
 use crate::lists;
 use crate::lists::judge_each;
 use crate::message_schemas::TOOL;
@@ -60,11 +60,6 @@ pub(super) const OUTPUT_SCHEMA_OBJECT_ROOT: Check = Check {
 fn output_schema_object_root(tool: &Value) -> Verdict {
     let root = &output_schema(tool)?["type"];
     ensure(root == "object", "\"type\": \"object\" at the root of `outputSchema`", quoted(root))
-}
-
-pub(crate) fn output_schema(tool: &Value) -> Result<&Value, Stop> {
-    let schema = tool.get("outputSchema").filter(|schema| schema.is_object());
-    schema.ok_or_else(|| Stop::not_applicable("no tool has an outputSchema"))
 }
 
 pub(super) const NAMES_UNIQUE: Check = Check {

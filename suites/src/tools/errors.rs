@@ -3,7 +3,7 @@
 use mcpgrill_core::config::Probe;
 
 use super::DECLARED;
-use super::calls::{NO_CALL, lacking, succeeding};
+use crate::calls::{NO_CALL, lacking, succeeding};
 use crate::content::ABSENT;
 use crate::lists::admitted;
 use crate::prelude::*;

@@ -1,14 +1,12 @@
 //! Tools: their list, their definitions, their results and their errors.
 
 mod arguments;
-pub(crate) mod calls;
+
 mod definitions;
 mod errors;
 mod header_annotations;
 mod listing;
 mod results;
-
-pub(crate) use definitions::output_schema;
 
 use crate::prelude::*;
 

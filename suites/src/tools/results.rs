@@ -7,9 +7,9 @@ use mcpgrill_protocol::schema;
 use mcpgrill_protocol::schema::{Fit, Schema};
 use mcpgrill_protocol::surface::{Tool, declares};
 
-use super::calls::{NO_CALL, provoke};
-use super::{DECLARED, output_schema};
-use crate::content::{asked, count, expect_base64, finished, items, of_type, quoted, tool_blocks};
+use super::DECLARED;
+use crate::calls::{NO_CALL, provoke};
+use crate::content::{asked, count, expect_base64, finished, items, of_type, output_schema, quoted, tool_blocks};
 use crate::message_schemas::CALL_TOOL_RESULT;
 use crate::prelude::*;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use mcpgrill_core::report::Level;
-use mcpgrill_reports::{Diff, Document, json};
+use mcpgrill_reports::{Diff, Document, saved};
 
 use crate::args::FormatArgs;
 use crate::exit::Outcome;
@@ -24,7 +24,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         self.formats.prepare()?;
-        let (old, new) = (json::read_any(&self.old)?, json::read_any(&self.new)?);
+        let (old, new) = (saved::read_any(&self.old)?, saved::read_any(&self.new)?);
         let diff =
             Diff::between((&self.old.to_string_lossy(), &old), (&self.new.to_string_lossy(), &new), &self.fail_on)?;
         let document = Document::Diff(diff);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use mcpgrill_core::BadInput;
 use mcpgrill_core::report::Report;
 use mcpgrill_core::target::Target;
-use mcpgrill_reports::{Document, Matrix, json};
+use mcpgrill_reports::{Document, Matrix, saved};
 
 use crate::args::{OutputArgs, SelectionArgs, SettingArgs};
 use crate::exit::{Error, Outcome};
@@ -52,7 +52,7 @@ impl Args {
     }
 
     fn gather(&self) -> Result<Matrix, BadInput> {
-        let reports = self.files.iter().map(|file| json::read(file)).collect::<Result<Vec<_>, _>>()?;
+        let reports = self.files.iter().map(|file| saved::read(file)).collect::<Result<Vec<_>, _>>()?;
         let names = self.distinct(reports.iter().map(|report| Some(report.target.clone())).collect());
         let reports = reports.into_iter().zip(names).map(|(report, target)| Report { target, ..report }).collect();
         Ok(Matrix { reports, untested: BTreeMap::new() })

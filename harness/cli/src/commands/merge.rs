@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use mcpgrill_core::BadInput;
 use mcpgrill_core::config::workload::Threshold;
 use mcpgrill_core::report::Report;
-use mcpgrill_reports::json;
+use mcpgrill_reports::saved;
 
 use crate::args::OutputArgs;
 use crate::exit::Outcome;
@@ -24,7 +24,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let read = |path: &PathBuf| json::read(path).map(|report| (path.display().to_string(), report));
+        let read = |path: &PathBuf| saved::read(path).map(|report| (path.display().to_string(), report));
         let parts = self.reports.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         ensure_distinct(&parts)?;
         self.output.prepare()?;

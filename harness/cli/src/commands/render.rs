@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use mcpgrill_reports::json;
+use mcpgrill_reports::saved;
 
 use crate::args::FormatArgs;
 use crate::exit::{Exit, Outcome};
@@ -18,7 +18,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         self.formats.prepare()?;
-        self.formats.publish(&json::read_any(&self.report)?)?;
+        self.formats.publish(&saved::read_any(&self.report)?)?;
         Ok(Exit::Clean)
     }
 }

@@ -49,7 +49,7 @@ fn a_sound_result_passes() {
 #[test]
 fn batches_pass_in_the_revision_that_has_them() {
     assert_all_fail("2025-03-26", &[], |call| {
-        let notification = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 0}});
+        let notification = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "working"}});
         vec![json!([notification, notification]), json!([response(call, sound())])]
     });
 }

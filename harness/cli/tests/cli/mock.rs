@@ -23,7 +23,7 @@ impl Shop {
                 }
                 Some("initialize") => (
                     "result",
-                    json!({"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": info}),
+                    json!({"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}, "logging": {}}, "serverInfo": info}),
                 ),
                 Some("ping") => ("result", json!({})),
                 Some("tools/list") => ("result", json!({"tools": tools})),

@@ -172,7 +172,7 @@ impl Cx {
             Err(hint) if !self.target().probes.contains_key("ok") => hint,
             named => return named.cloned(),
         };
-        let derive = async { self.shared.supervisor.session.find_working_call(self.callable_tools()).await.0 };
+        let derive = self.shared.supervisor.session.find_working_call(self.callable_tools());
         self.once("ok call", derive).await.ok_or(hint)
     }
 

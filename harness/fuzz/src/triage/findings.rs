@@ -15,7 +15,7 @@ use crate::oracle::checks::{
     SURVIVES_INPUT, TOOL_SUCCEEDS,
 };
 use crate::oracle::{Signature, Symptom};
-use crate::search::sources::Source;
+use crate::sources::Source;
 use crate::triage::investigation::{Reproduction, Suspect};
 
 /// How many different internal errors of one subject are looked into.

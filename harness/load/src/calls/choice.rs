@@ -13,6 +13,9 @@ use serde_json::{Map, Value, json};
 
 /// How many sets of arguments `generate` makes for a tool.
 const GENERATED: usize = 256;
+/// How many tools are tried, once each, in search of one that works.
+const TRIED_TOOLS: usize = 8;
+
 /// What a run calls.
 #[derive(Debug)]
 pub(crate) struct Choice {
@@ -64,11 +67,14 @@ async fn pick(supervisor: &Supervisor, trial_calls: &mut u64) -> Result<(Entry, 
     if let Some(probe) = target.probes.get("ok").filter(|probe| policy.may_call_as_given(&name(probe))) {
         return Ok((entry(probe), format!("the calls go to {}, as in probes.ok", name(probe))));
     }
-    let (working, tried) = session.find_working_call(policy.quick_tools(&surface.tools)).await;
+    let mut tools: Vec<_> = policy.quick_tools(&surface.tools).filter(|tool| !tool.seems_slow()).collect();
+    tools.sort_by_key(|tool| !tool.is_harmless());
+    let calls: Vec<_> = tools.into_iter().take(TRIED_TOOLS).filter_map(Probe::sample).collect();
+    let (working, tried) = session.first_to_succeed(&calls).await;
     *trial_calls += tried as u64;
     if let Some(probe) = working {
-        let why = if policy.access(&name(&probe)) == Access::Harmless { "read-only" } else { "allowed" };
-        return Ok((entry(&probe), format!("the calls go to {}, which is {why}; --tool names another", name(&probe))));
+        let why = if policy.access(&name(probe)) == Access::Harmless { "read-only" } else { "allowed" };
+        return Ok((entry(probe), format!("the calls go to {}, which is {why}; --tool names another", name(probe))));
     }
     let lists = [List::Tools, List::Resources, List::Prompts];
     let list = lists.into_iter().find(|list| surface.declares(listing(*list).capability));

@@ -12,7 +12,6 @@ use super::documents;
 use crate::prelude::*;
 use crate::production::blocked_by;
 use crate::production::calls::heard;
-use crate::stateless::declared_lists;
 
 pub const AUTHORIZATION: &str = "authorization";
 const NAME_A_CALL: &str = "name a call that needs a token: probes.protected = { tool = \"…\" }";
@@ -65,7 +64,7 @@ impl Guarded {
         if cx.target().probes.contains_key("protected") {
             return cx.probe("protected").map(Self::call);
         }
-        let listing = declared_lists(cx).next();
+        let listing = cx.surface().listings().next();
         let noop = cx.revision.noop_method();
         let plain = Self { method: listing.map_or(noop, |listing| listing.method), params: json!({}) };
         Ok(cx.ok_call().await.map_or(plain, |probe| Self::call(&probe)))

@@ -89,8 +89,7 @@ async fn successful_call(
         return Ok(None);
     }
     let supervisor = Supervisor::start(target, revisions).await?;
-    let (found, _) =
-        supervisor.session.find_working_call(supervisor.policy.quick_tools(&supervisor.surface.tools)).await;
+    let found = supervisor.session.find_working_call(supervisor.policy.quick_tools(&supervisor.surface.tools)).await;
     supervisor.stop().await;
     Ok(found)
 }

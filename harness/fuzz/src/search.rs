@@ -1,7 +1,5 @@
 //! The search: each source in turn, until all have given their cases or the time is up.
 
-pub(crate) mod sources;
-
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -19,7 +17,7 @@ use crate::execute::run::{Halt, Observed, Waits};
 use crate::execute::{Executor, State};
 use crate::oracle::{Oracle, Symptom};
 use crate::plan::{Progress, Schedule};
-use crate::search::sources::{Corpus, Source};
+use crate::sources::{Corpus, Source};
 use crate::triage::findings::Findings;
 use crate::triage::investigation::Suspect;
 

@@ -1,8 +1,8 @@
 //! Requests with a flaw in their `_meta`, which several checks judge from different sides.
 
+use mcpgrill_core::session::Call;
 use mcpgrill_protocol::meta;
 
-use super::plain_request;
 use crate::prelude::*;
 
 pub(crate) const UNKNOWN_VERSION: &str = "1999-01-01";
@@ -52,4 +52,9 @@ impl Flawed {
             Self::NoCapabilities => request.without_meta(meta::CLIENT_CAPABILITIES).await,
         }
     }
+}
+
+/// A request that the server serves in any state: the first page of a declared list, where there is one.
+pub(crate) fn plain_request(cx: &Cx, session: &Session) -> Call {
+    cx.surface().listings().next().map_or_else(|| session.noop(), |listing| session.request(listing.method, json!({})))
 }

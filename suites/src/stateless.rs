@@ -1,12 +1,10 @@
 //! From 2026-07-28 on, each request stands alone.
 
-mod flawed;
-
-pub(crate) use flawed::{Flawed, UNKNOWN_VERSION};
 use futures_util::future::join_all;
 use mcpgrill_core::session::Call;
 use mcpgrill_protocol::meta;
 
+use crate::flawed_request::{Flawed, plain_request};
 use crate::prelude::*;
 use crate::result::results;
 use crate::versioning::stateless_only;
@@ -26,15 +24,6 @@ pub(crate) const CHECKS: &[Check] = &[
 const STATELESSNESS: &str = "basic/index#statelessness";
 const META: &str = "basic/index#meta";
 const CLIENT_NAMES: [&str; 2] = ["mcpgrill", "another-client"];
-
-pub(crate) fn declared_lists(cx: &Cx) -> impl Iterator<Item = Listing> {
-    Listing::ALL.into_iter().filter(|listing| cx.surface().declares(listing.capability))
-}
-
-/// A request that the server serves in any state: the first page of a declared list, where there is one.
-pub(crate) fn plain_request(cx: &Cx, session: &Session) -> Call {
-    declared_lists(cx).next().map_or_else(|| session.noop(), |listing| session.request(listing.method, json!({})))
-}
 
 /// Passes if `variant` of the plain request gets a result, and is untested if the plain request gets none either.
 pub(crate) async fn served_as_usual(cx: &Cx, variant: Call) -> Result<Reply, Stop> {
@@ -121,7 +110,7 @@ const NO_CONNECTION_AFFINITY: Check = Check {
 };
 
 async fn no_connection_affinity(cx: &Cx) -> Verdict {
-    for Listing { method, .. } in declared_lists(cx) {
+    for Listing { method, .. } in cx.surface().listings() {
         let next_page = async |session: &Session| {
             let first = cx.session().request(method, json!({})).await;
             let cursor = first.result()["nextCursor"].as_str()?;
@@ -186,7 +175,7 @@ const CLIENT_INFO_INERT: Check = Check {
 
 async fn client_info_inert(cx: &Cx) -> Verdict {
     let [usual, other] = CLIENT_NAMES;
-    for listing in [None].into_iter().chain(declared_lists(cx).map(Some)) {
+    for listing in [None].into_iter().chain(cx.surface().listings().map(Some)) {
         let (ours, _) = offer(cx, listing, usual).await;
         let (theirs, reply) = offer(cx, listing, other).await;
         if ours != theirs {

@@ -77,8 +77,11 @@ impl<'a> Offer<'a> {
     fn add_template(&mut self, template: &str) {
         if leads_outward(template) {
             return self.leave(template, "its URIs name files or hosts".to_owned());
+        } else if template.contains('{') && !uri_template::is_valid(template) {
+            return self.leave(template, "it is not a valid URI template".to_owned());
         }
-        let variables = uri_template::variables(template).map(|name| (name, true));
+        let variables = uri_template::variables(template);
+        let variables = variables.iter().map(|name| (name.as_str(), true));
         self.add_strings(Step::new(READ_RESOURCE, Some(template), Value::Null), variables);
     }
 
