@@ -1,13 +1,12 @@
 //! One client: a stdio pipe, a session, or a lone stateless request.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
-
-use crate::server::lock;
 
 /// Where messages for a client go: a pipe, or one HTTP response.
 #[derive(Debug, Clone)]
@@ -55,7 +54,7 @@ impl Peer {
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 
     /// Sends a message that belongs to no request, if the client is listening.

@@ -1,6 +1,6 @@
 //! What all clients of one server share.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde_json::Value;
 use tokio::sync::broadcast;
@@ -42,9 +42,4 @@ impl Server {
         // It fails only when nobody listens.
         let _ = self.changes.send(crate::rpc::notification(method, params));
     }
-}
-
-/// Locks state that stays usable after a handler has panicked.
-pub(crate) fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! Exporting spans over OTLP/HTTP.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use mcpgrill_core::BadInput;
@@ -12,6 +12,7 @@ use opentelemetry_otlp::WithExportConfig;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{Sampler, SdkTracer, SdkTracerProvider, SpanData, SpanExporter};
+use parking_lot::Mutex;
 
 /// Below the five seconds that the SDK waits for a flush.
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -63,7 +64,7 @@ impl Exporter for Otlp {
 
     fn flush(&self) -> (u64, Option<String>) {
         let flushed = self.provider.force_flush();
-        let (exported, error) = std::mem::take(&mut *self.tally.lock().unwrap_or_else(PoisonError::into_inner));
+        let (exported, error) = std::mem::take(&mut *self.tally.lock());
         (exported, error.or(flushed.err().map(|error| error.to_string())))
     }
 }
@@ -79,7 +80,7 @@ impl SpanExporter for Counted {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let spans = batch.len() as u64;
         let outcome = self.exporter.export(batch).await;
-        let (exported, first_error) = &mut *self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let (exported, first_error) = &mut *self.tally.lock();
         match &outcome {
             Ok(()) => *exported += spans,
             Err(error) => drop(first_error.get_or_insert(error.to_string())),

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStdin, ChildStdout, Command};
@@ -95,7 +96,7 @@ impl Process {
         tokio::spawn(async move {
             let mut chunk = vec![0; TAIL_BYTES];
             while let Ok(length @ 1..) = output.read(&mut chunk).await {
-                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut tail = tail.lock();
                 tail.extend(&chunk[..length]);
                 let excess = tail.len().saturating_sub(TAIL_BYTES);
                 tail.drain(..excess);
@@ -129,7 +130,7 @@ impl Process {
 
     /// The last lines of its stderr, after the heading of a crash report that began before them.
     pub fn last_words(&self) -> String {
-        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = self.tail.lock();
         // A line whose start was dropped might begin in the middle of a secret.
         let cut_lines = usize::from(tail.len() == TAIL_BYTES);
         let text = String::from_utf8_lossy(tail.make_contiguous());

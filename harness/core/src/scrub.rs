@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use mcpgrill_protocol::{marker, text};
 use memchr::memmem::Finder;
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -51,12 +52,12 @@ impl Scrubber {
     pub fn stand_in(&self, value: &str, stand_in: &str) {
         if value.len() >= SHORTEST {
             let replacement = Replacement { finder: Finder::new(value).into_owned(), stand_in: stand_in.to_owned() };
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(value.to_owned(), replacement);
+            self.0.lock().insert(value.to_owned(), replacement);
         }
     }
 
     pub fn text(&self, text: &str) -> String {
-        let replacements = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let replacements = self.0.lock();
         let mut present: Vec<_> =
             replacements.iter().filter(|(_, it)| it.finder.find(text.as_bytes()).is_some()).collect();
         // Longest first, so that a value which holds another is replaced whole.

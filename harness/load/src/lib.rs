@@ -16,8 +16,6 @@ mod usage;
 mod wire;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use checks::CHECKS;
 pub use drive::{Goal, Progress, run};
 use engine::Engine;
@@ -36,8 +34,4 @@ pub enum Error {
     BadInput(#[from] BadInput),
     #[error(transparent)]
     CannotTest(#[from] CannotTest),
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

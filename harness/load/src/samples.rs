@@ -1,7 +1,6 @@
 //! The few exchanges that leave the fast path, to be read by the passive checks.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,8 +8,9 @@ use bytes::Bytes;
 use mcpgrill_core::check::{Check, Evidence, Monitors};
 use mcpgrill_core::transcript::{SampledExchange, Transcript};
 use mcpgrill_protocol::framing::sse::EventFields;
+use parking_lot::Mutex;
 
-use crate::{Failure, Kind, lock};
+use crate::{Failure, Kind};
 
 /// For each operation and interval: so many ordinary calls, and so many invalid answers.
 const QUOTA: u32 = 4;
@@ -59,7 +59,7 @@ impl Samples {
     }
 
     pub(crate) fn add(&self, exchange: SampledExchange, invalid: Option<Failure>) {
-        lock(&self.taken).push((exchange, invalid));
+        self.taken.lock().push((exchange, invalid));
     }
 
     /// Adds a message that belongs to no call.
@@ -78,7 +78,7 @@ impl SampleResults {
 
     /// Reads the samples of an interval, and allows those of the next.
     pub(crate) fn read(&mut self, samples: &Samples) {
-        let taken = std::mem::take(&mut *lock(&samples.taken));
+        let taken = std::mem::take(&mut *samples.taken.lock());
         for (exchange, invalid) in taken {
             let transcript = exchange.into_transcript(self.blank.clone());
             // A mix-up has a check of its own, and would only mislead the others.

@@ -12,13 +12,14 @@ mod shape;
 mod shared_data;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 pub use asking::*;
 pub use content::*;
 pub use features::*;
 use jsonschema::Validator;
 use mcpgrill_protocol::schema;
+use parking_lot::Mutex;
 pub use protocol::*;
 use shape::{Scope, Shape};
 
@@ -50,7 +51,7 @@ impl Definition {
     /// Compiled at first use, since a run meets few of the definitions.
     fn validator(&self, revision: Revision) -> Arc<Validator> {
         static COMPILED: Mutex<BTreeMap<(&str, Revision), Arc<Validator>>> = Mutex::new(BTreeMap::new());
-        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut compiled = COMPILED.lock();
         let compile = || Arc::new(self.compile(Scope { revision, with_apart: false }));
         Arc::clone(compiled.entry((self.name, revision)).or_insert_with(compile))
     }

@@ -1,11 +1,12 @@
 //! What calls return, whoever made them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use mcpgrill_protocol::schema;
 use mcpgrill_protocol::schema::{Fit, Schema};
 use mcpgrill_protocol::surface::{Tool, declares};
+use parking_lot::Mutex;
 
 use super::DECLARED;
 use crate::calls::{NO_CALL, provoke};
@@ -132,7 +133,7 @@ type Compiled = Result<Arc<Schema>, String>;
 /// `fuzz` and `load` show a monitor one short transcript after another, so each schema is kept for the whole run.
 fn compiled(schema: &Value) -> Compiled {
     static KEPT: LazyLock<Mutex<HashMap<Value, Compiled>>> = LazyLock::new(Mutex::default);
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = KEPT.lock();
     let known = kept.get(schema).cloned();
     known.unwrap_or_else(|| kept.entry(schema.clone()).or_insert(schema::compile(schema).map(Arc::new)).clone())
 }

@@ -1,12 +1,11 @@
 //! Faults for the `cancel/` checks.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 
 use super::prelude::*;
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -79,10 +78,10 @@ impl Seen {
 
     /// Notes `value`, and tells whether it had been noted before.
     pub fn is_repeat(&self, value: &Value) -> bool {
-        !lock(&self.0).insert(value.to_string())
+        !self.0.lock().insert(value.to_string())
     }
 
     pub fn has(&self, value: &Value) -> bool {
-        lock(&self.0).contains(&value.to_string())
+        self.0.lock().contains(&value.to_string())
     }
 }

@@ -1,12 +1,12 @@
 //! Faults for the `load/` checks.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::prelude::*;
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -53,7 +53,7 @@ fn exhausted() -> Answer {
 fn take_previous_arguments(call: &mut Call) {
     static PREVIOUS: Mutex<Option<Value>> = Mutex::new(None);
     if let Some(arguments) = call.message.pointer_mut("/params/arguments") {
-        let previous = lock(&PREVIOUS).replace(arguments.clone());
+        let previous = PREVIOUS.lock().replace(arguments.clone());
         now_and_then(|| *arguments = previous.unwrap_or_default());
     }
 }

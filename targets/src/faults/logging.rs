@@ -1,12 +1,11 @@
 //! Faults for the `logging/` checks.
 
-use std::sync::Mutex;
+use parking_lot::Mutex;
 
 use super::prelude::*;
 use super::tools::editing::*;
 use crate::protocol::logging::severity;
 use crate::protocol::meta::LOG_LEVEL;
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -56,10 +55,10 @@ fn take_for_debug(call: &mut Call, is_affected: fn(&Value) -> bool) {
 async fn log_to_any_stream(call: &Call) -> Option<Value> {
     static EXPORTS: Mutex<Vec<Call>> = Mutex::new(Vec::new());
     if call.method() == "tools/call" && call.meta(LOG_LEVEL) == "debug" {
-        lock(&EXPORTS).iter().for_each(|export| export.notify(LOG, json!({"level": "info", "data": "calling"})));
+        EXPORTS.lock().iter().for_each(|export| export.notify(LOG, json!({"level": "info", "data": "calling"})));
     }
-    lock(&EXPORTS).extend(call.calls("export_orders").then(|| call.clone()));
+    EXPORTS.lock().extend(call.calls("export_orders").then(|| call.clone()));
     let response = handle(call).await;
-    lock(&EXPORTS).retain(|export| export.id() != call.id());
+    EXPORTS.lock().retain(|export| export.id() != call.id());
     response
 }

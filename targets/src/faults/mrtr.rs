@@ -1,15 +1,14 @@
 //! Faults for the checks of multi round-trip requests, and of the capabilities that they need.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 
 use http::StatusCode;
+use parking_lot::Mutex;
 
 use super::http::editing::{swap_status, with_response};
 use super::prelude::*;
 use super::roots::presume;
 use crate::protocol::asking::state::{Claims, fingerprint};
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -127,8 +126,8 @@ fn hold_until_retried(call: &Call) -> Option<Answer> {
     static HELD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let asks = call.calls("estimate_delivery") && call.client_capabilities().get("elicitation").is_some();
     if call.params().get("requestState").is_some() {
-        lock(&HELD).remove(&fingerprint(call));
-    } else if asks && !lock(&HELD).insert(fingerprint(call)) {
+        HELD.lock().remove(&fingerprint(call));
+    } else if asks && !HELD.lock().insert(fingerprint(call)) {
         return Some(Err(Error::internal("This estimate is waiting for its answer")));
     }
     None

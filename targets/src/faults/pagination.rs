@@ -1,11 +1,11 @@
 //! Faults for the `pagination/` checks.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
 
 use super::prelude::*;
 use super::tools::editing::*;
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -44,7 +44,7 @@ fn next_page() -> usize {
 /// Adds a second page, behind a cursor that is used up by reading it.
 fn with_cursors_for_one_use(call: &Call, response: &mut Value) {
     static UNUSED: Mutex<Vec<Value>> = Mutex::new(Vec::new());
-    let mut unused = lock(&UNUSED);
+    let mut unused = UNUSED.lock();
     let position = unused.iter().position(|cursor| *cursor == call.params()["cursor"]);
     let is_first_use = position.map(|position| unused.swap_remove(position)).is_some();
     edit(response, "/result", |page| {

@@ -1,14 +1,12 @@
 //! Faults for the `session/` checks.
 
-use std::sync::Mutex;
-
 use axum::extract::Request;
 use axum::response::Response;
 use http::{HeaderMap, StatusCode};
+use parking_lot::Mutex;
 
 use super::http::editing::{set, swap_status, text, with_response};
 use super::prelude::*;
-use crate::server::lock;
 use crate::transport::http::SESSION_ID;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
@@ -25,7 +23,7 @@ const FAULTS: &[Fault] = &[
         "session/id-unique-and-secure",
         &[
             OnHttpResponse(|response| rewrite_id(response.headers_mut(), next_in_line)),
-            OnHeaders(|headers| rewrite_id(headers, |id| lock(&IDS).get(id.parse::<usize>().ok()?).cloned())),
+            OnHeaders(|headers| rewrite_id(headers, |id| IDS.lock().get(id.parse::<usize>().ok()?).cloned())),
         ],
     ),
     Fault::new(
@@ -47,7 +45,7 @@ const FAULTS: &[Fault] = &[
 static IDS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 fn next_in_line(id: &str) -> Option<String> {
-    let mut ids = lock(&IDS);
+    let mut ids = IDS.lock();
     ids.push(id.to_owned());
     Some(format!("{:08}", ids.len() - 1))
 }

@@ -1,19 +1,19 @@
 //! Faults for the `tasks/` checks.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes};
 use axum::response::Response;
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 
 use super::http::editing::{set, with_response};
 use super::prelude::*;
 use crate::peer::Outbox;
 use crate::protocol::asking::{ELICITATION, SAMPLING};
 use crate::protocol::tasks::{RELATED_TASK, Task, named};
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -158,7 +158,7 @@ fn next_in_line() -> Value {
 
 fn fail_once_completed(task: &mut Value) {
     static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if task["status"] == "completed" && !lock(&SHOWN).insert(task["taskId"].to_string()) {
+    if task["status"] == "completed" && !SHOWN.lock().insert(task["taskId"].to_string()) {
         task["status"] = json!("failed");
     }
 }
@@ -195,7 +195,7 @@ fn into_stream(response: &mut Response) {
 /// Reports progress once more, for the latest task that asked for it, whenever a completed task is polled.
 fn report_late(call: &Call, response: &mut Value) {
     static TOKEN: Mutex<Value> = Mutex::new(Value::Null);
-    let mut token = lock(&TOKEN);
+    let mut token = TOKEN.lock();
     if response["result"].get("task").is_some() && !call.meta("progressToken").is_null() {
         token.clone_from(call.meta("progressToken"));
     } else if response["result"]["status"] == "completed" && !token.is_null() {

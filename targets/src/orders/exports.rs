@@ -1,16 +1,15 @@
 //! A tool that takes time, reports progress and can be cancelled.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
 use super::tool::{Tool, text};
 use crate::call::Call;
 use crate::rpc::Answer;
-use crate::server::lock;
 
 const STEPS: u32 = 4;
 const REMEMBERED: usize = 100;
@@ -41,12 +40,12 @@ async fn export(call: &Call) -> Answer {
         call.progress(step.into(), STEPS.into());
     }
     let label = call.arguments()["label"].as_str().unwrap_or_default();
-    let mut finished = lock(&call.server.orders.exports.0);
+    let mut finished = call.server.orders.exports.0.lock();
     finished.push_front(label.to_owned());
     finished.truncate(REMEMBERED);
     Ok(text(&format!("Exported as {label}")))
 }
 
 async fn list(call: &Call) -> Answer {
-    Ok(text(&json!(*lock(&call.server.orders.exports.0)).to_string()))
+    Ok(text(&json!(*call.server.orders.exports.0.lock()).to_string()))
 }

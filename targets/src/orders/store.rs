@@ -1,12 +1,10 @@
 //! The orders, kept apart by tenant.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use serde::Serialize;
-
-use crate::server::lock;
 
 /// Every tenant starts with this order.
 pub const FIRST_ORDER: &str = "ORD-00000001";
@@ -42,7 +40,7 @@ impl Store {
             let own = [HEAD_OFFICE, FIRST_TENANT].into_iter().filter(|(owner, _)| *owner == tenant).map(|(_, id)| id);
             [FIRST_ORDER].into_iter().chain(own).map(|id| Order::new(id, "kettle", 1)).collect()
         };
-        visit(lock(&self.by_tenant).entry(tenant.to_owned()).or_insert_with(first))
+        visit(self.by_tenant.lock().entry(tenant.to_owned()).or_insert_with(first))
     }
 
     pub fn find(&self, tenant: &str, id: &str) -> Option<Order> {

@@ -1,14 +1,13 @@
 //! Tools about what belongs to one user.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::call::Call;
 use crate::orders::tool::{Tool, failure, structured, text};
 use crate::rpc::Answer;
-use crate::server::lock;
 
 /// The handle of each user's basket.
 #[derive(Debug, Default)]
@@ -33,14 +32,14 @@ pub fn tools() -> Vec<Tool> {
 }
 
 async fn open_basket(call: &Call) -> Answer {
-    let mut baskets = lock(&call.server.production.baskets.0);
+    let mut baskets = call.server.production.baskets.0.lock();
     let handle =
         baskets.entry(call.caller.subject.clone()).or_insert_with(|| format!("{:032x}", rand::random::<u128>()));
     Ok(structured(json!({"id": handle})))
 }
 
 async fn show_basket(call: &Call) -> Answer {
-    let baskets = lock(&call.server.production.baskets.0);
+    let baskets = call.server.production.baskets.0.lock();
     let is_own = baskets.get(&call.caller.subject).is_some_and(|handle| call.arguments()["id"] == *handle);
     Ok(if is_own { text("The basket is empty.") } else { failure("You have no such basket. open_basket gives yours.") })
 }

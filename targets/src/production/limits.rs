@@ -1,16 +1,16 @@
 //! Limits on sessions, on requests in each second, and on the size of a result.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::call::Call;
 use crate::orders::tool::{Tool, failure, text};
 use crate::peer::Peer;
 use crate::rpc::{Answer, Error};
-use crate::server::lock;
 
 /// The one tool that is costly enough to be limited.
 pub const TOOL: &str = "list_suppliers";
@@ -75,7 +75,7 @@ pub fn bound(call: &Call, mut result: Value) -> Value {
 }
 
 fn count_session(call: &Call, most: usize) -> Result<(), Error> {
-    let mut sessions = lock(&call.server.production.usage.sessions);
+    let mut sessions = call.server.production.usage.sessions.lock();
     let open = sessions.entry(call.caller.subject.clone()).or_default();
     open.retain(|peer| peer.upgrade().is_some_and(|peer| !peer.gone.is_cancelled() && !Arc::ptr_eq(&peer, &call.peer)));
     if open.len() >= most {
@@ -86,7 +86,7 @@ fn count_session(call: &Call, most: usize) -> Result<(), Error> {
 }
 
 fn count_request(call: &Call, most: u32) -> Result<(), Error> {
-    let mut windows = lock(&call.server.production.usage.windows);
+    let mut windows = call.server.production.usage.windows.lock();
     let key = (call.caller.tenant.clone(), call.method().to_owned());
     let (opened, served) = windows.entry(key).or_insert((Instant::now(), 0));
     if opened.elapsed() >= WINDOW {

@@ -1,7 +1,7 @@
 //! The HTTP+SSE transport of 2024-11-05: one stream out, and POSTs in.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{Query, State};
@@ -10,6 +10,7 @@ use axum::routing::{get, post};
 use axum::{Extension, Router};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
+use parking_lot::Mutex;
 
 use super::events;
 use super::http::new_session_id;
@@ -17,7 +18,7 @@ use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
 use crate::protocol;
 use crate::protocol::Origin;
-use crate::server::{Server, lock};
+use crate::server::Server;
 
 struct Endpoint {
     server: Arc<Server>,
@@ -35,7 +36,7 @@ async fn open(State(endpoint): State<Arc<Endpoint>>, caller: Option<Extension<Ar
     let messages = events::of_messages(Arc::clone(&server), events::received(outgoing, peer.gone.clone().drop_guard()));
     let announcement = events::event("endpoint", format!("/messages?session={id}").as_bytes());
 
-    let mut streams = lock(&endpoint.streams);
+    let mut streams = endpoint.streams.lock();
     streams.retain(|_, origin| !origin.peer.gone.is_cancelled());
     streams.insert(id, Origin { server, peer, caller: caller.unwrap_or_default().0, outbox });
     events::response(stream::iter([announcement]).chain(messages))
@@ -48,7 +49,7 @@ async fn accept(
     body: Bytes,
 ) -> StatusCode {
     let caller = caller.unwrap_or_default().0;
-    let origin = query.get("session").and_then(|id| lock(&endpoint.streams).get(id).cloned());
+    let origin = query.get("session").and_then(|id| endpoint.streams.lock().get(id).cloned());
     match origin.filter(|origin| origin.caller.subject == caller.subject && !origin.peer.gone.is_cancelled()) {
         Some(origin) => {
             tokio::spawn(protocol::receive(Origin { caller, ..origin }, body.into()));

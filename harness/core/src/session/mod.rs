@@ -10,8 +10,8 @@ mod reply;
 mod traced;
 mod working_call;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -23,6 +23,7 @@ use mcpgrill_protocol::surface::Surface;
 use mcpgrill_protocol::{Revision, Transport, client, headers};
 pub(crate) use opening::{Connection, Peer};
 pub use opening::{Credential, NotOpened, SessionOptions};
+use parking_lot::{Mutex, MutexGuard};
 pub use pending::Pending;
 pub use reply::Reply;
 use serde_json::{Value, json};
@@ -289,6 +290,6 @@ impl Session {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.shared.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.state.lock()
     }
 }

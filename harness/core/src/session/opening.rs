@@ -1,6 +1,6 @@
 //! Connecting, and agreeing on a revision.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::{HeaderMap, HeaderValue, Method};
@@ -8,6 +8,7 @@ use mcpgrill_protocol::client::Client;
 use mcpgrill_protocol::framing::sse;
 use mcpgrill_protocol::listing::Listing;
 use mcpgrill_protocol::{Revision, Transport, handshake, headers, jsonrpc, text};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;

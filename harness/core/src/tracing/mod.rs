@@ -3,12 +3,14 @@
 mod span;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use self::span::{OpenSpan, Span, TRACEPARENT, Traced};
+use parking_lot::{Mutex, MutexGuard};
+
 use crate::report::traces::{Trace, Traces};
 use crate::report::{Report, Status};
 use crate::scrub::Scrubber;
@@ -69,6 +71,6 @@ impl Tracing {
 
 impl Kept {
     fn lock(&self) -> MutexGuard<'_, Notes> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::mem::take;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -10,6 +10,7 @@ use http::Method;
 use mcpgrill_protocol::Transport;
 use mcpgrill_protocol::framing::sse::EventFields;
 use mcpgrill_protocol::json::{TOO_DEEP, parse};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, mpsc};
 
 use super::budget::{Account, cost_of, outline};
@@ -46,7 +47,7 @@ impl Log {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     pub fn with<T>(&self, visit: impl FnOnce(&mut Transcript) -> T) -> T {

@@ -1,7 +1,7 @@
 //! One HTTP/1.1 exchange, from its request to the end of its body.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -15,6 +15,7 @@ use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
 use mcpgrill_protocol::framing::sse::EventReader;
 use mcpgrill_protocol::framing::{TooLarge, pieces};
+use parking_lot::Mutex;
 use url::Position;
 
 use super::{Endpoint, PIECE_PAUSE};
@@ -67,7 +68,7 @@ impl HttpClient {
         }
         // Servers often close the connection after an error without saying so.
         if parts.status.is_success() {
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push((Instant::now(), connection));
+            self.idle.lock().push((Instant::now(), connection));
         }
         Ok(())
     }
@@ -107,7 +108,7 @@ impl HttpClient {
     }
 
     fn recently_idle(&self) -> Option<SendRequest<Body>> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = self.idle.lock();
         idle.retain(|(since, _)| since.elapsed() < MAX_IDLE);
         idle.pop().map(|(_, connection)| connection)
     }

@@ -25,7 +25,7 @@ use self::user::Shared;
 use crate::checks::Reading;
 use crate::samples::SampleResults;
 use crate::usage::UsageReader;
-use crate::{Counts, Kind, Level, Measurement, Outcome, lock};
+use crate::{Counts, Kind, Level, Measurement, Outcome};
 
 const POLL: Duration = Duration::from_millis(5);
 /// How long a backlog may take to be sent once the load is over, and anything at all once it is interrupted.
@@ -90,7 +90,7 @@ impl Engine {
         }
         let mut counts = Counts::default();
         for thread in &self.threads {
-            let taken = std::mem::take(&mut *lock(&thread.state.counts));
+            let taken = std::mem::take(&mut *thread.state.counts.lock());
             counts.merge(&taken);
         }
         counts.scrub(&self.server.target().scrubber);
@@ -116,7 +116,7 @@ impl Engine {
 
     /// Whether going on is pointless: the run was interrupted, the server is gone, or mcpgrill cannot do its part.
     pub fn must_stop(&mut self) -> bool {
-        let breakdowns = self.threads.iter().filter_map(|thread| lock(&thread.state.breakdown).take());
+        let breakdowns = self.threads.iter().filter_map(|thread| thread.state.breakdown.lock().take());
         self.report.obstacles.extend(breakdowns.map(|cause| format!("the load generator stopped: {cause}")));
         self.report.obstacles.extend(self.renewals.try_join_next().and_then(Result::ok).map(|cause| cause.0));
         self.options.interrupt.is_cancelled()
@@ -167,7 +167,7 @@ impl Engine {
                 let (operation, latency) = (self.shared.mix.next().operation, now - due);
                 dropped.record(Outcome { operation, latency, first_byte: None, send_lag: Some(latency), answer });
             }
-            lock(&state.counts).merge(&dropped);
+            state.counts.lock().merge(&dropped);
         }
     }
 

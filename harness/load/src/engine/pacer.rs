@@ -1,13 +1,12 @@
 //! The open loop: when each call is due, whatever the server is doing.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::timer::Timer;
-use crate::lock;
 
 pub(super) struct Pacer {
     schedule: Mutex<Schedule>,
@@ -35,7 +34,7 @@ impl Pacer {
     }
 
     pub fn set_rate(&self, rate: f64) {
-        let mut schedule = lock(&self.schedule);
+        let mut schedule = self.schedule.lock();
         if schedule.changes.back().map_or(schedule.rate, |(_, latest)| *latest) != rate {
             schedule.changes.push_back((Instant::now(), rate));
             self.changed.notify_waiters();
@@ -58,11 +57,11 @@ impl Pacer {
     }
 
     pub fn take_due_by(&self, limit: Instant) -> Option<Instant> {
-        lock(&self.schedule).take_due_by(limit)
+        self.schedule.lock().take_due_by(limit)
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        lock(&self.schedule).next_due()
+        self.schedule.lock().next_due()
     }
 }
 

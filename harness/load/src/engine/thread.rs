@@ -1,12 +1,13 @@
 //! One thread of the generator, on which goose runs a share of the users.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
 use goose::client::GooseClientBuilder;
 use goose::config::GooseConfiguration;
 use goose::prelude::{GooseAttack, GooseError, Scenario, Transaction, TransactionFunction};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinSet, LocalSet};
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::pacer::Pacer;
 use super::user::{Shared, User};
-use crate::{Counts, lock};
+use crate::Counts;
 
 /// goose starts all users at once. Each then waits until the engine's level includes it.
 const USERS_A_SECOND: &str = "1000000000";
@@ -89,7 +90,7 @@ async fn run_attacks(mut new_users: mpsc::UnboundedReceiver<(usize, TransactionF
     while let Some((users, live)) = new_users.recv().await {
         let state = Arc::clone(&state);
         attacks.spawn_local(async move {
-            *lock(&state.breakdown) = attack(users, live).await.err().map(|error| error.to_string());
+            *state.breakdown.lock() = attack(users, live).await.err().map(|error| error.to_string());
         });
     }
 }

@@ -14,7 +14,7 @@ use super::thread::ThreadState;
 use crate::calls::{Draft, Mix, Pending, Tracer};
 use crate::link::{Link, Route};
 use crate::samples::Samples;
-use crate::{Failure, Kind, Level, Outcome, lock};
+use crate::{Failure, Kind, Level, Outcome};
 
 /// Pauses that keep a server which is down from being hammered, and a thread from spinning.
 const AFTER_FAILED_HANDSHAKE: Duration = Duration::from_millis(250);
@@ -97,7 +97,7 @@ impl User {
         }
         if let (Link::Http(link), true) = (&mut link, shared.workload.idle_streams) {
             let state = Arc::clone(&self.state);
-            link.listen(move || lock(&state.counts).handshakes.streams += 1);
+            link.listen(move || state.counts.lock().handshakes.streams += 1);
         }
         Some(link)
     }
@@ -175,7 +175,7 @@ impl User {
             send_lag: due.map(|due| sent_at - due),
             answer,
         };
-        lock(&self.state.counts).record(outcome);
+        self.state.counts.lock().record(outcome);
         self.state.calls_in_flight.fetch_sub(1, Relaxed);
         failure
     }
@@ -204,6 +204,6 @@ pub(super) async fn greet(
     let (started_at, mut agreed) = (Instant::now(), None);
     let opened = tokio::time::timeout(timeout, link.open(revision, &mut agreed)).await;
     let opened = opened.unwrap_or_else(|_| Err(Failure::timeout(timeout)));
-    lock(&state.counts).record_handshake(started_at.elapsed(), agreed, opened.clone());
+    state.counts.lock().record_handshake(started_at.elapsed(), agreed, opened.clone());
     opened
 }

@@ -1,17 +1,18 @@
 //! Takes each answer on a shared stream to the call that waits for it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
 use mcpgrill_protocol::framing::sse::EventFields;
 use mcpgrill_protocol::raw::Message;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::calls::Pending;
 use crate::samples::Samples;
-use crate::{Failure, Kind, lock};
+use crate::{Failure, Kind};
 
 type Delivery = Result<(Bytes, Option<EventFields>), Failure>;
 
@@ -29,12 +30,12 @@ impl Dispatcher {
     }
 
     pub fn is_open(&self) -> bool {
-        lock(&self.waiting).is_ok()
+        self.waiting.lock().is_ok()
     }
 
     pub fn expect(&self, id: u64) -> Result<Expected, Failure> {
         let (sender, receiver) = oneshot::channel();
-        lock(&self.waiting).as_mut().map_err(|closed| Kind::Connection.because(&closed.detail))?.insert(id, sender);
+        self.waiting.lock().as_mut().map_err(|closed| Kind::Connection.because(&closed.detail))?.insert(id, sender);
         Ok(Expected(receiver))
     }
 
@@ -47,7 +48,7 @@ impl Dispatcher {
                 Message::Request { .. } | Message::Notification | Message::Error { id: None, .. } => {
                     replies.extend(message.reply())
                 }
-                _ => match message.answers().and_then(|id| lock(&self.waiting).as_mut().ok()?.remove(&id)) {
+                _ => match message.answers().and_then(|id| self.waiting.lock().as_mut().ok()?.remove(&id)) {
                     Some(waiter) => drop(waiter.send(Ok((bytes.clone(), event.clone())))),
                     None => _ = stray.get_or_insert_with(|| Kind::WrongId.quoting("no call was waiting for", &bytes)),
                 },
@@ -61,7 +62,7 @@ impl Dispatcher {
 
     /// Fails every call that waits, and all later ones.
     pub fn close(&self, cause: Failure) {
-        let waiting = std::mem::replace(&mut *lock(&self.waiting), Err(cause.clone()));
+        let waiting = std::mem::replace(&mut *self.waiting.lock(), Err(cause.clone()));
         for waiter in waiting.into_iter().flat_map(HashMap::into_values) {
             let _ = waiter.send(Err(cause.clone()));
         }

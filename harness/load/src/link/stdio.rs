@@ -1,9 +1,10 @@
 //! The pipes of a launched server, on which many calls are in flight at once.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mcpgrill_protocol::Revision;
 use mcpgrill_protocol::framing::lines::LineReader;
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Notify;
@@ -11,7 +12,7 @@ use tokio::sync::Notify;
 use super::dispatcher::Dispatcher;
 use crate::calls::{Draft, Pending};
 use crate::samples::Samples;
-use crate::{Failure, Kind, lock};
+use crate::{Failure, Kind};
 
 const READ_SIZE: usize = 64 * 1024;
 const MOST_UNWRITTEN: usize = 16 << 20;
@@ -53,7 +54,7 @@ impl Pipes {
     }
 
     pub(super) fn write(&self, message: &[u8]) -> Result<(), Failure> {
-        let mut unwritten = lock(&self.unwritten);
+        let mut unwritten = self.unwritten.lock();
         if unwritten.len() > MOST_UNWRITTEN {
             return Err(Kind::Connection.because("the server is not reading its input"));
         }
@@ -69,7 +70,7 @@ impl Pipes {
         while stdin.write_all(&lines).await.is_ok() {
             lines.clear();
             self.has_lines.notified().await;
-            std::mem::swap(&mut lines, &mut lock(&self.unwritten));
+            std::mem::swap(&mut lines, &mut self.unwritten.lock());
         }
     }
 

@@ -1,18 +1,18 @@
 //! Ways to mishandle event streams.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
 use axum::middleware::Next;
 use futures_util::future::{BoxFuture, join};
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 
 use super::editing::{Served, opened, text, with_response};
 use crate::faults::prelude::*;
 use crate::peer::{Outbox, Peer};
-use crate::server::lock;
 use crate::transport::events;
 use crate::transport::http::{LAST_EVENT_ID, SESSION_ID};
 
@@ -74,7 +74,7 @@ pub fn progress_on_get_stream(call: &Call, keeps_own_copy: bool) -> BoxFuture<'_
 pub fn report_on_previous_call(call: &mut Call) {
     let token = call.meta("progressToken");
     if !token.is_null()
-        && let Some(previous) = lock(&LAST_TOKENS).insert(session_of(call), token.clone())
+        && let Some(previous) = LAST_TOKENS.lock().insert(session_of(call), token.clone())
     {
         call.notify(PROGRESS, json!({"progressToken": previous, "progress": 0.5}));
     }
@@ -87,20 +87,20 @@ pub fn count_per_stream(event: &str) -> String {
 }
 
 pub fn remember_response(call: &Call, response: &mut Value) {
-    lock(&RESPONSES).entry(session_of(call)).or_default().push(response.to_string());
+    RESPONSES.lock().entry(session_of(call)).or_default().push(response.to_string());
 }
 
 pub fn replay_whole_session(request: Request, next: Next) -> Served {
     if !request.headers().contains_key(LAST_EVENT_ID) {
         return Box::pin(next.run(request));
     }
-    let responses = lock(&RESPONSES).get(text(request.headers(), SESSION_ID)).cloned().unwrap_or_default();
+    let responses = RESPONSES.lock().get(text(request.headers(), SESSION_ID)).cloned().unwrap_or_default();
     let replay = stream::iter(responses).map(|response| events::event("message", response.as_bytes()));
     Box::pin(std::future::ready(events::response(replay)))
 }
 
 pub fn remember_peer(call: &mut Call) {
-    lock(&PEERS).insert(session_of(call), Arc::clone(&call.peer));
+    PEERS.lock().insert(session_of(call), Arc::clone(&call.peer));
 }
 
 /// Cancels a request, if it is still running when this is dropped.
@@ -111,7 +111,7 @@ struct Cancellation {
 
 impl Drop for Cancellation {
     fn drop(&mut self) {
-        let running = lock(&PEERS).get(&self.session).and_then(|peer| peer.state().running.get(&self.id).cloned());
+        let running = PEERS.lock().get(&self.session).and_then(|peer| peer.state().running.get(&self.id).cloned());
         running.inspect(|running| running.cancel());
     }
 }

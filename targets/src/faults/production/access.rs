@@ -1,16 +1,15 @@
 //! Faults that show one caller what belongs to another.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use http::{HeaderMap, HeaderValue};
+use parking_lot::Mutex;
 
 use super::bearer::{admit_if, claim};
 use super::{act_for, authorized, bearer};
 use crate::faults::prelude::*;
 use crate::orders::store::{FIRST_TENANT, HEAD_OFFICE};
 use crate::orders::tool::text;
-use crate::server::lock;
 use crate::transport::http::SESSION_ID;
 
 const OTHER_TENANT: &str = "tenant-b";
@@ -87,7 +86,7 @@ fn serve_as_opener(headers: &mut HeaderMap) {
     static OPENERS: Mutex<BTreeMap<HeaderValue, String>> = Mutex::new(BTreeMap::new());
     let sent = bearer::presented(headers);
     let Some(session) = headers.get(SESSION_ID).filter(|_| claim(&sent, "sub").is_string()) else { return };
-    let opener = lock(&OPENERS).entry(session.clone()).or_insert(sent.clone()).clone();
+    let opener = OPENERS.lock().entry(session.clone()).or_insert(sent.clone()).clone();
     if claim(&opener, "sub") != claim(&sent, "sub") {
         bearer::present(headers, &opener);
     }

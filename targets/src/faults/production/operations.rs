@@ -1,6 +1,5 @@
 //! Faults in idempotency, in coping with a failing service, in the audit log, and among replicas.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode};
+use parking_lot::Mutex;
 
 use super::{authorized, bearer};
 use crate::faults::Flaw;
@@ -15,7 +15,6 @@ use crate::faults::prelude::*;
 use crate::orders::tool::failure;
 use crate::production::carrier::USUAL;
 use crate::production::{audit, carrier, fetch};
-use crate::server::lock;
 use crate::transport::http::SESSION_ID;
 
 const KEY: &str = "idempotency_key";
@@ -120,10 +119,10 @@ async fn keep_sessions_local(request: Request, next: Next) -> Response {
     if request.uri().query() != Some("replica=2") {
         return next.run(request).await;
     }
-    if request.headers().get(SESSION_ID).is_some_and(|id| !lock(&OPENED).contains(id)) {
+    if request.headers().get(SESSION_ID).is_some_and(|id| !OPENED.lock().contains(id)) {
         return StatusCode::NOT_FOUND.into_response();
     }
     let response = next.run(request).await;
-    lock(&OPENED).extend(response.headers().get(SESSION_ID).cloned());
+    OPENED.lock().extend(response.headers().get(SESSION_ID).cloned());
     response
 }

@@ -1,17 +1,16 @@
 //! Faults in how tokens and their scopes are checked.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 
 use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use parking_lot::Mutex;
 
 use super::bearer::{admit_if, challenge, claim, refuse_if, restate, reword};
 use super::{authorized, bearer};
 use crate::faults::prelude::*;
-use crate::server::lock;
 use crate::transport::http::SESSION_ID;
 
 pub(super) const FAULTS: &[Fault] = &[
@@ -94,9 +93,9 @@ fn trust_for_ever(headers: &mut HeaderMap) {
     static SEEN_IN_DATE: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     admit_if(headers, |sent| {
         if !has_expired(sent) {
-            lock(&SEEN_IN_DATE).insert(sent.to_owned());
+            SEEN_IN_DATE.lock().insert(sent.to_owned());
         }
-        has_expired(sent) && lock(&SEEN_IN_DATE).contains(sent)
+        has_expired(sent) && SEEN_IN_DATE.lock().contains(sent)
     });
 }
 

@@ -3,12 +3,12 @@
 mod mixups;
 mod over_http;
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
 
 use super::cancel::{CANCELLED, Seen, crash_if, named_id};
 use super::prelude::*;
-use crate::server::lock;
 
 pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
@@ -173,6 +173,6 @@ fn crash_if_noted(cancellation: &mut Call) {
 fn crash_if_cancelled_at_once(call: &mut Call) {
     static LAST_EXPORT: Mutex<Option<Value>> = Mutex::new(None);
     let just_before =
-        std::mem::replace(&mut *lock(&LAST_EXPORT), call.calls("export_orders").then(|| call.id().clone()));
+        std::mem::replace(&mut *LAST_EXPORT.lock(), call.calls("export_orders").then(|| call.id().clone()));
     crash_if(call.method() == CANCELLED && just_before.as_ref() == Some(named_id(call)));
 }

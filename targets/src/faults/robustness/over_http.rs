@@ -1,7 +1,6 @@
 //! Ways to take badly what happens on an HTTP connection.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
@@ -10,11 +9,11 @@ use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use http::{Method, StatusCode};
+use parking_lot::Mutex;
 
 use super::holds;
 use crate::faults::cancel::crash_if;
 use crate::faults::prelude::*;
-use crate::server::lock;
 
 const STREAMS_FOR_EACH_SESSION: usize = 3;
 
@@ -49,7 +48,7 @@ pub(super) fn run_out_of_streams(request: Request, next: Next) -> BoxFuture<'sta
     static STREAMS: Mutex<BTreeMap<Vec<u8>, usize>> = Mutex::new(BTreeMap::new());
     let opens_stream = request.method() == Method::GET && !request.headers().contains_key("last-event-id");
     if let Some(session) = request.headers().get("mcp-session-id").filter(|_| opens_stream) {
-        let mut streams = lock(&STREAMS);
+        let mut streams = STREAMS.lock();
         let count = streams.entry(session.as_bytes().to_vec()).or_default();
         *count += 1;
         crash_if(*count > STREAMS_FOR_EACH_SESSION);

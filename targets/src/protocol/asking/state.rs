@@ -1,17 +1,16 @@
 //! The `requestState`: signed, short-lived, good for one use, and bound to its caller and its call.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 use aws_lc_rs::{digest, hmac};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::call::Call;
 use crate::rpc::Error;
-use crate::server::lock;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Claims {
@@ -59,7 +58,7 @@ impl Notary {
 
     /// Whether this is the state's first use.
     fn redeem(&self, claims: &Claims, now_ms: i64) -> bool {
-        let mut redeemed = lock(&self.redeemed);
+        let mut redeemed = self.redeemed.lock();
         redeemed.retain(|_, expires_ms| *expires_ms >= now_ms);
         redeemed.insert(claims.nonce, claims.expires_ms).is_none()
     }

@@ -2,15 +2,15 @@
 
 mod task;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use task::{RELATED_TASK, Task, Waiting};
 
 use super::pages;
 use crate::call::Call;
 use crate::rpc::{Answer, Error, METHOD_NOT_FOUND};
-use crate::server::lock;
 
 const REVISION: &str = "2025-11-25";
 const MOST_RUNNING_FOR_A_CALLER: usize = 100;
@@ -33,7 +33,7 @@ pub struct Tasks(Mutex<Vec<Arc<Task>>>);
 impl Tasks {
     /// Every caller's tasks that have not expired.
     pub fn all(&self) -> Vec<Arc<Task>> {
-        let mut tasks = lock(&self.0);
+        let mut tasks = self.0.lock();
         tasks.retain(|task| !task.has_expired());
         tasks.clone()
     }
@@ -93,7 +93,7 @@ fn create(call: &Call) -> Answer {
         _ => {
             let task = Arc::new(Task::new(call));
             let created = json!({"task": task.describe()});
-            lock(&call.server.tasks.0).push(Arc::clone(&task));
+            call.server.tasks.0.lock().push(Arc::clone(&task));
             task.start(call);
             Ok(created)
         }

@@ -5,13 +5,14 @@ mod session;
 mod streams;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Router, body};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use parking_lot::Mutex;
 use post::{Post, Sender};
 use serde_json::Value;
 use session::Session;
@@ -21,7 +22,7 @@ pub use super::mirrored::PROTOCOL_VERSION;
 use crate::production::Caller;
 use crate::protocol;
 use crate::protocol::{ASSUMED, STATELESS, meta};
-use crate::server::{Server, lock};
+use crate::server::Server;
 
 pub const SESSION_ID: &str = "mcp-session-id";
 pub const LAST_EVENT_ID: &str = "last-event-id";
@@ -67,7 +68,7 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resul
         }
         Method::DELETE if has_sessions() => {
             endpoint.session(headers, &caller)?.end();
-            text(headers, SESSION_ID).and_then(|id| lock(&endpoint.sessions).remove(id));
+            text(headers, SESSION_ID).and_then(|id| endpoint.sessions.lock().remove(id));
             Ok(StatusCode::NO_CONTENT.into_response())
         }
         _ => Err(StatusCode::METHOD_NOT_ALLOWED),
@@ -103,7 +104,7 @@ impl Endpoint {
     fn session(&self, headers: &HeaderMap, caller: &Caller) -> Result<Arc<Session>, StatusCode> {
         self.revision(headers)?;
         let id = text(headers, SESSION_ID).ok_or(StatusCode::BAD_REQUEST)?;
-        let session = lock(&self.sessions).get(id).cloned();
+        let session = self.sessions.lock().get(id).cloned();
         session.filter(|session| session.owner == caller.subject).ok_or(StatusCode::NOT_FOUND)
     }
 
@@ -114,7 +115,7 @@ impl Endpoint {
         let is_agreed = session.peer.state().revision.is_some();
         if is_agreed && let Ok(header) = HeaderValue::try_from(&id) {
             response.headers_mut().insert(SESSION_ID, header);
-            lock(&self.sessions).insert(id, session);
+            self.sessions.lock().insert(id, session);
         }
         response
     }

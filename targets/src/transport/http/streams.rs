@@ -2,13 +2,11 @@
 
 use std::collections::VecDeque;
 use std::pin::pin;
-use std::sync::Mutex;
 
 use axum::body::Bytes;
 use futures_util::{Stream, StreamExt, stream};
+use parking_lot::Mutex;
 use tokio::sync::watch;
-
-use crate::server::lock;
 
 const KEPT_STREAMS: usize = 32;
 const KEPT_EVENTS: usize = 4096;
@@ -35,7 +33,7 @@ pub struct Cursor {
 impl Streams {
     /// Starts a stream that numbers and keeps `events`, whether or not a client is reading.
     pub fn start(&self, events: impl Stream<Item = Bytes> + Send + 'static) -> Cursor {
-        let mut kept = lock(&self.0);
+        let mut kept = self.0.lock();
         let stream = kept.back().map_or(0, |newest| newest.borrow().stream + 1);
         let (writer, backlog) = watch::channel(Backlog { stream, ..Backlog::default() });
         kept.push_back(backlog.clone());
@@ -58,7 +56,7 @@ impl Streams {
     pub fn after(&self, event_id: &str) -> Option<Cursor> {
         let (stream, event) = event_id.split_once('-')?;
         let (stream, event): (usize, usize) = (stream.parse().ok()?, event.parse().ok()?);
-        let backlog = lock(&self.0).iter().find(|backlog| backlog.borrow().stream == stream)?.clone();
+        let backlog = self.0.lock().iter().find(|backlog| backlog.borrow().stream == stream)?.clone();
         let was_sent = event < backlog.borrow().length();
         was_sent.then(|| Cursor { backlog, next: event + 1 })
     }
