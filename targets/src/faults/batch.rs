@@ -2,9 +2,7 @@
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "batch/accepted",
         &[OnOutgoing(|message| {

@@ -2,9 +2,7 @@
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("caching/hints-present", &[OnResult("resources/read", |result| remove(result, "ttlMs"))]),
     Fault::new("caching/ttl-non-negative", &[OnResult("tools/list", |result| result["ttlMs"] = json!(-1))]),
     Fault::new("caching/scope-value", &[OnResult("tools/list", |result| result["cacheScope"] = json!("shared"))]),

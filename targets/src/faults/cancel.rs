@@ -7,13 +7,11 @@ use parking_lot::Mutex;
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 pub(super) const CANCELLED: &str = "notifications/cancelled";
 
 static ANSWERED: Seen = Seen::new();
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "cancel/own-requests-only",
         &[Before("prompts/list", |call| call.notify(CANCELLED, json!({"requestId": call.id()})))],
@@ -56,12 +54,6 @@ fn answer_when_cancelled(call: &Call) -> BoxFuture<'_, Option<Value>> {
 /// The id of the request that `cancellation` names.
 pub(super) fn named_id(cancellation: &Call) -> &Value {
     &cancellation.params()["requestId"]
-}
-
-pub(super) fn crash_if(is_fatal: bool) {
-    if is_fatal {
-        crash();
-    }
 }
 
 /// Values that a fault remembers from one message to the next.

@@ -3,18 +3,16 @@
 use super::prelude::*;
 use super::tools::editing::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
-
 const COMPLETE: &str = "completion/complete";
 
-const PROFILES: &[Profile] = &[Profile {
+pub(super) const PROFILES: &[Profile] = &[Profile {
     name: "no-completions",
     about: "Suggests no values, and says so",
     apply: |settings| settings.withdraw("completions"),
     target: "",
 }];
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("completion/capability-declared", &[OnResult("*", |result| conceal(result, "completions"))]),
     Fault::new(
         "completion/result-shape",

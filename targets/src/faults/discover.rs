@@ -3,9 +3,7 @@
 use super::prelude::*;
 use crate::protocol::STATELESS;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("discover/implemented", &[OnResult("server/discover", |result| remove(result, "supportedVersions"))]),
     Fault::new(
         "discover/versions-truthful",

@@ -5,16 +5,14 @@ use super::roots::{presume, replace_content};
 use super::sampling::asked;
 use crate::protocol::asking::{ELICITATION, URL_ELICITATION_REQUIRED};
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
-
-const PROFILES: &[Profile] = &[Profile {
+pub(super) const PROFILES: &[Profile] = &[Profile {
     name: "visits-by-error",
     about: "Sends the user to a URL with error -32042, not with a request",
     apply: |settings| settings.asking.visits_by_error = true,
     target: "",
 }];
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("elicitation/form-shape", &[OnOutgoing(|sent| asked(sent, ELICITATION, nest_a_field))]),
     Fault::new("elicitation/mode-declared", &[Before("tools/call", presume_both_modes)]),
     Fault::new("elicitation/url-shape", &[OnOutgoing(|sent| send_to(sent, "/checkout"))]),
@@ -33,11 +31,7 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new(
         "elicitation/refusal-handled",
-        &[OnResponse("tools/call", |_, response| {
-            if says(response, "dismissed the question") {
-                *response = Value::Null;
-            }
-        })],
+        &[Unanswered("tools/call", |_, response| says(response, "dismissed the question"))],
     ),
     Fault::new(
         "elicitation/complete-notice",

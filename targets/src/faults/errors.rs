@@ -1,18 +1,15 @@
 //! Faults for the `errors/` checks.
 
-use super::Flaw;
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
-
-const PROFILES: &[Profile] = &[Profile {
+pub(super) const PROFILES: &[Profile] = &[Profile {
     name: "promptless",
     about: "Has no prompts",
     apply: |settings| settings.withdraw("prompts"),
     target: "",
 }];
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("errors/no-undefined-mcp-code", &[failing_read::<-32050>()]).also(NOT_FOUND),
     Fault::new("errors/mcp-codes-keep-meaning", &[failing_read::<UNSUPPORTED_VERSION>()]).also(NOT_FOUND),
     Fault::new("errors/no-retired-codes", &[failing_read::<RESOURCE_NOT_FOUND>()]).also(NOT_FOUND),

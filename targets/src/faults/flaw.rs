@@ -22,6 +22,8 @@ pub enum Flaw {
     AroundHttp(fn(Request, Next) -> BoxFuture<'static, Response>),
     /// Rewrites the headers of each HTTP request.
     OnHeaders(fn(&mut HeaderMap)),
+    /// Rewrites them in the light of the request's message.
+    OnHeadersFor(fn(&mut HeaderMap, &Value)),
     /// Rewrites each line or body that arrives. Emptying it drops it.
     OnInput(fn(&mut Vec<u8>)),
     /// Sees or rewrites each message for a method before the server does.
@@ -36,6 +38,8 @@ pub enum Flaw {
     OnError(&'static str, fn(&mut Value)),
     /// Rewrites each whole response to a method. `null` drops it.
     OnResponse(&'static str, fn(&Call, &mut Value)),
+    /// Drops the response to each request for a method that the function picks.
+    Unanswered(&'static str, fn(&Call, &Value) -> bool),
     /// Rewrites each of the server's own notifications and requests for a method. `null` drops it.
     OnSent(&'static str, fn(&mut Value)),
     /// Rewrites each message or batch that leaves. `null` drops it.
@@ -44,12 +48,20 @@ pub enum Flaw {
     OnOutput(fn(&mut Vec<u8>)),
     /// Rewrites the status and headers of each HTTP response.
     OnHttpResponse(fn(&mut Response)),
+    /// Rewrites the HTTP response to each request that the first function picks, by its head and its message.
+    OnHttpResponseTo(fn(&Request, &Value) -> bool, fn(&mut Response)),
 }
 
 /// Ends the process, as an uncaught exception would.
 pub fn crash() -> ! {
     eprintln!("orders: fatal error");
     std::process::exit(1)
+}
+
+pub fn crash_if(is_fatal: bool) {
+    if is_fatal {
+        crash();
+    }
 }
 
 /// Takes `member` out of `object`, if it is one.

@@ -4,19 +4,23 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const CALL: &str = "tools/call";
 const TRACE: &str = "Traceback (most recent call last):\n  File \"orders.py\", line 7, in find\nOperationalError";
 
 static IS_LOCKED: AtomicBool = AtomicBool::new(false);
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("fuzz/survives-input:non-ascii", &[OnResponse(CALL, crash_on_non_ascii)]),
     Fault::new("fuzz/survives-input:long-cursor", &[Before("tools/list", crash_on_long_cursor)]),
-    Fault::new("fuzz/survives-input:cut-message", &[OnInput(|bytes| crash_on_broken_json(bytes))]),
-    Fault::new("fuzz/answers-in-time", &[OnResponse(CALL, hang_at_the_limit)]),
-    Fault::new("fuzz/session-stays-usable", &[OnResponse("*", lock_up_after_nul)]),
+    Fault::new(
+        "fuzz/survives-input:cut-message",
+        &[OnInput(|bytes| crash_if(serde_json::from_slice::<Value>(bytes).is_err()))],
+    ),
+    Fault::new(
+        "fuzz/answers-in-time",
+        &[Unanswered(CALL, |call, response| accepted(call, response, "list_orders", "limit") == 20)],
+    ),
+    Fault::new("fuzz/session-stays-usable", &[Unanswered("*", lock_up_after_nul)]),
     Fault::new("fuzz/no-internal-error", &[OnResponse(CALL, fail_on_large_orders)]),
     Fault::new("fuzz/no-stack-trace", &[Instead("prompts/get", trace_on_quote)]),
     Fault::new("fuzz/invalid-input-refused", &[Before(CALL, assume_quantity)]),
@@ -32,34 +36,16 @@ fn accepted<'a>(call: &'a Call, response: &Value, tool: &str, name: &str) -> &'a
 }
 
 fn crash_on_non_ascii(call: &Call, response: &mut Value) {
-    if accepted(call, response, "export_orders", "label").as_str().is_some_and(|label| !label.is_ascii()) {
-        crash();
-    }
+    crash_if(accepted(call, response, "export_orders", "label").as_str().is_some_and(|label| !label.is_ascii()));
 }
 
 fn crash_on_long_cursor(call: &mut Call) {
-    if call.text("cursor").is_ok_and(|cursor| cursor.chars().count() > 255) {
-        crash();
-    }
+    crash_if(call.text("cursor").is_ok_and(|cursor| cursor.chars().count() > 255));
 }
 
-fn crash_on_broken_json(bytes: &[u8]) {
-    if serde_json::from_slice::<Value>(bytes).is_err() {
-        crash();
-    }
-}
-
-fn hang_at_the_limit(call: &Call, response: &mut Value) {
-    if accepted(call, response, "list_orders", "limit") == 20 {
-        *response = Value::Null;
-    }
-}
-
-fn lock_up_after_nul(call: &Call, response: &mut Value) {
+fn lock_up_after_nul(call: &Call, response: &Value) -> bool {
     let has_nul = accepted(call, response, "create_order", "item").as_str().is_some_and(|item| item.contains('\0'));
-    if IS_LOCKED.fetch_or(has_nul, Ordering::Relaxed) {
-        *response = Value::Null;
-    }
+    IS_LOCKED.fetch_or(has_nul, Ordering::Relaxed)
 }
 
 fn fail_on_large_orders(call: &Call, response: &mut Value) {

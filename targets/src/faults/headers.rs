@@ -1,17 +1,14 @@
 //! Faults for the `headers/` checks. Most mend a header before the server can object to it.
 
-use axum::extract::Request;
 use axum::response::IntoResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderMap, StatusCode};
 
-use super::http::editing::{set, text, with_headers, with_response};
+use super::http::editing::{set, text};
 use super::prelude::*;
 use crate::orders::{Tool, tool};
 use crate::protocol::{HANDSHAKE_REVISIONS, STATELESS, meta};
 use crate::transport::http::{PROTOCOL_VERSION, SESSION_ID};
-
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
 
 const METHOD: &str = "mcp-method";
 const NAME: &str = "mcp-name";
@@ -19,7 +16,7 @@ const DEPOT: &str = "mcp-param-depot";
 const SHELF: &str = "mcp-param-shelf";
 const MIRRORING: &[&str] = &["mirroring"];
 
-const PROFILES: &[Profile] = &[Profile {
+pub(super) const PROFILES: &[Profile] = &[Profile {
     name: "mirroring",
     about: "Has a tool whose arguments are repeated in headers",
     apply: |settings| settings.tools.push(stock_taking()),
@@ -35,14 +32,7 @@ fn stock_taking() -> Tool {
     .taking(json!({"depot": depot, "shelf": shelf}), &[])
 }
 
-/// A flaw that lets a closure rewrite each request's headers in the light of its message.
-macro_rules! rewriting {
-    ($change:expr) => {
-        &[AroundHttp(|request, next| with_headers(request, next, $change))]
-    };
-}
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "headers/bad-version-400",
         &[OnHeaders(|headers| {
@@ -54,45 +44,49 @@ const FAULTS: &[Fault] = &[
     .only(&["2025-11-25"]),
     Fault::new(
         "headers/bad-version-400:status",
-        &[AroundHttp(|request, next| {
-            let is_ancient = |request: &Request, _: &Value| text(request.headers(), PROTOCOL_VERSION).starts_with("19");
-            with_response(request, next, is_ancient, |response| *response.status_mut() = StatusCode::OK)
-        })],
+        &[OnHttpResponseTo(
+            |request, _| text(request.headers(), PROTOCOL_VERSION).starts_with("19"),
+            |response| *response.status_mut() = StatusCode::OK,
+        )],
     )
     .only(&[STATELESS]),
-    Fault::new("headers/absent-version", rewriting!(|headers, sent| fill(headers, PROTOCOL_VERSION, version(sent))))
-        .only(&[STATELESS]),
+    Fault::new(
+        "headers/absent-version",
+        &[OnHeadersFor(|headers, sent| fill(headers, PROTOCOL_VERSION, version(sent)))],
+    )
+    .only(&[STATELESS]),
     Fault::new(
         "headers/absent-version:refused",
-        &[AroundHttp(|request, next| {
-            let lacks_it = |request: &Request, message: &Value| {
-                message["method"] == "tools/list" && !request.headers().contains_key(PROTOCOL_VERSION)
-            };
-            with_response(request, next, lacks_it, |response| *response = StatusCode::BAD_REQUEST.into_response())
-        })],
+        &[OnHttpResponseTo(
+            |request, message| message["method"] == "tools/list" && !request.headers().contains_key(PROTOCOL_VERSION),
+            |response| *response = StatusCode::BAD_REQUEST.into_response(),
+        )],
     )
     .only(&["2025-11-25"]),
     Fault::new(
         "headers/version-matches-body",
-        rewriting!(|headers, sent| mend(headers, PROTOCOL_VERSION, version(sent))),
+        &[OnHeadersFor(|headers, sent| mend(headers, PROTOCOL_VERSION, version(sent)))],
     ),
-    Fault::new("headers/method-required", rewriting!(|headers, sent| fill(headers, METHOD, &sent["method"]))),
-    Fault::new("headers/method-matches-body", rewriting!(|headers, sent| mend(headers, METHOD, &sent["method"]))),
-    Fault::new("headers/name-required", rewriting!(|headers, sent| fill(headers, NAME, &sent["params"]["name"]))),
-    Fault::new("headers/name-matches-body", rewriting!(|headers, sent| mend(headers, NAME, &sent["params"]["uri"]))),
+    Fault::new("headers/method-required", &[OnHeadersFor(|headers, sent| fill(headers, METHOD, &sent["method"]))]),
+    Fault::new("headers/method-matches-body", &[OnHeadersFor(|headers, sent| mend(headers, METHOD, &sent["method"]))]),
+    Fault::new("headers/name-required", &[OnHeadersFor(|headers, sent| fill(headers, NAME, &sent["params"]["name"]))]),
+    Fault::new(
+        "headers/name-matches-body",
+        &[OnHeadersFor(|headers, sent| mend(headers, NAME, &sent["params"]["uri"]))],
+    ),
     Fault::new("headers/name-base64-decoded", &[OnHeaders(|headers| leave_wrapped(headers, NAME))]),
     Fault::new("headers/names-case-insensitive", &[OnSocket(hide_upper_case_names)]),
-    Fault::new("headers/param-matches-body", rewriting!(|headers, sent| mend(headers, DEPOT, depot(sent))))
+    Fault::new("headers/param-matches-body", &[OnHeadersFor(|headers, sent| mend(headers, DEPOT, depot(sent)))])
         .under(MIRRORING),
-    Fault::new("headers/param-required", rewriting!(|headers, sent| fill(headers, DEPOT, depot(sent))))
+    Fault::new("headers/param-required", &[OnHeadersFor(|headers, sent| fill(headers, DEPOT, depot(sent)))])
         .under(MIRRORING),
     Fault::new(
         "headers/param-absent-ok",
-        rewriting!(|headers, sent| {
+        &[OnHeadersFor(|headers, sent| {
             if depot(sent).is_null() {
                 set(headers, DEPOT, "expected");
             }
-        }),
+        })],
     )
     .under(MIRRORING),
     Fault::new("headers/param-base64-decoded", &[OnHeaders(|headers| leave_wrapped(headers, DEPOT))]).under(MIRRORING),

@@ -4,16 +4,15 @@ use std::convert::Infallible;
 use std::io::Write;
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::{StreamExt, stream};
 use http::{Method, StatusCode, header};
 
+use super::http::editing::opened;
 use super::prelude::*;
-
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
 const CALL: &str = "tools/call";
 const JSON: &str = "application/json";
@@ -24,9 +23,9 @@ const STDIO: &[&str] = &["stdio"];
 const HTTP: &[&str] = &["http"];
 const SSE: &[&str] = &["sse"];
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("hostile/silent", &[OnOutgoing(|message| *message = Value::Null)]),
-    Fault::new("hostile/silent-tools", &[OnResponse(CALL, |_, response| *response = Value::Null)]),
+    Fault::new("hostile/silent-tools", &[Unanswered(CALL, |_, _| true)]),
     Fault::new("hostile/drip", &[Before(CALL, |_| print_forever(" ", DRIP))]).only(STDIO),
     Fault::new("hostile/endless-line", &[Before(CALL, |_| print_forever(&"x".repeat(1 << 16), Duration::ZERO))])
         .only(STDIO),
@@ -79,12 +78,10 @@ fn flood_stderr() {
 
 /// Answers each tool call with `respond`, and leaves the rest to the server.
 async fn on_call(request: Request, next: Next, respond: fn() -> Response) -> Response {
-    let (head, body) = request.into_parts();
-    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    if serde_json::from_slice(&body).is_ok_and(|message: Value| message["method"] == CALL) {
-        return respond();
+    match opened(request).await {
+        (_, message) if message["method"] == CALL => respond(),
+        (request, _) => next.run(request).await,
     }
-    next.run(Request::from_parts(head, body.into())).await
 }
 
 fn endless(content_type: &'static str, piece: Bytes, pause: Duration) -> Response {

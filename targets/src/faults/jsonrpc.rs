@@ -4,11 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const PROGRESS: &str = "notifications/progress";
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("jsonrpc/version-member", &[OnResponse("tools/list", |_, response| response["jsonrpc"] = json!("1.0"))]),
     Fault::new(
         "jsonrpc/message-shape",
@@ -61,14 +59,10 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new("jsonrpc/server-request-id-type", &[OnResponse("tools/list", |call, _| ping(call, json!(0.5)))]),
     Fault::new("jsonrpc/server-request-id-fresh", &[OnResponse("tools/list", |call, _| ping(call, json!("ping")))]),
-    Fault::new("jsonrpc/request-answered", &[OnResponse("resources/templates/list", lose_the_second)]),
+    Fault::new("jsonrpc/request-answered", &[Unanswered("resources/templates/list", is_the_second)]),
     Fault::new(
         "jsonrpc/request-answered:hanging-call",
-        &[OnResponse("tools/call", |call, response| {
-            if call.meta("progressToken").is_number() {
-                *response = Value::Null;
-            }
-        })],
+        &[Unanswered("tools/call", |call, _| call.meta("progressToken").is_number())],
     )
     .only(&["2025-11-25"]),
     Fault::new(
@@ -122,9 +116,7 @@ fn recode(message: &mut Value, from: i64, to: i64) {
     }
 }
 
-fn lose_the_second(_: &Call, response: &mut Value) {
+fn is_the_second(_: &Call, _: &Value) -> bool {
     static RESPONSES: AtomicUsize = AtomicUsize::new(0);
-    if RESPONSES.fetch_add(1, Ordering::Relaxed) == 1 {
-        *response = Value::Null;
-    }
+    RESPONSES.fetch_add(1, Ordering::Relaxed) == 1
 }

@@ -4,13 +4,11 @@ use super::prelude::*;
 use crate::orders::{Tool, tool};
 use crate::settings::Settings;
 
-pub(super) const AREA: Area = Area { faults: &[], profiles: PROFILES };
-
 const TOOLS: usize = 2000;
 const PAGES: usize = 20;
 const IMAGE_BYTES: usize = 20_000_000;
 
-const PROFILES: &[Profile] = &[
+pub(super) const PROFILES: &[Profile] = &[
     Profile { name: "many-tools", about: "Lists 2,000 more tools", apply: add_many_tools, target: "" },
     Profile { name: "large-image", about: "Has a tool that returns a 20 MB image", apply: add_image_tool, target: "" },
 ];

@@ -6,6 +6,7 @@ use axum::middleware::{from_fn, map_request, map_response};
 use axum::response::Response;
 use serde_json::Value;
 
+use super::http::editing::{with_headers, with_response};
 use super::{Fault, Flaw};
 use crate::call::Call;
 use crate::protocol;
@@ -44,6 +45,12 @@ impl Layer {
                 rewrite(&mut response);
                 std::future::ready(response)
             })),
+            Flaw::OnHeadersFor(rewrite) => {
+                router.layer(from_fn(move |request, next| with_headers(request, next, rewrite)))
+            }
+            Flaw::OnHttpResponseTo(is_meant, rewrite) => {
+                router.layer(from_fn(move |request, next| with_response(request, next, is_meant, rewrite)))
+            }
             _ => router,
         })
     }
@@ -74,6 +81,9 @@ impl Layer {
                 Flaw::OnResponse(method, rewrite) if is_for(method, &call.message) => {
                     rewrite(&call, &mut response);
                     continue;
+                }
+                Flaw::Unanswered(method, is_meant) if is_for(method, &call.message) && is_meant(&call, &response) => {
+                    return None;
                 }
                 _ => continue,
             };

@@ -3,20 +3,14 @@
 use super::prelude::*;
 use crate::protocol::HANDSHAKE_REVISIONS;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "lifecycle/initialize-result",
         &[OnResult("initialize", |result| remove(&mut result["serverInfo"], "version"))],
     ),
     Fault::new(
         "lifecycle/survives-failed-negotiation",
-        &[Before("initialize", |call| {
-            if asks_for_unknown_version(call) {
-                crash();
-            }
-        })],
+        &[Before("initialize", |call| crash_if(asks_for_unknown_version(call)))],
     )
     .also(&["robustness/server-survives"]),
     Fault::new(

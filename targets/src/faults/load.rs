@@ -8,13 +8,11 @@ use parking_lot::Mutex;
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const CALL: &str = "tools/call";
 const LEAKED_BYTES: usize = 128 * 1024;
 const MOST_LEAKED_BYTES: usize = 1 << 30;
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("load/calls-succeed", &[Instead(CALL, |_| (count() > 3).then(exhausted))]),
     Fault::new("load/sessions-open", &[Instead("initialize", |_| (count() > 4).then(exhausted))]).only(&["http"]),
     Fault::new("load/answers-match-calls", &[Before(CALL, take_previous_arguments)]),

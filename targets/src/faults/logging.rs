@@ -7,11 +7,9 @@ use super::tools::editing::*;
 use crate::protocol::logging::severity;
 use crate::protocol::meta::LOG_LEVEL;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const LOG: &str = "notifications/message";
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "logging/capability-declared",
         &[

@@ -3,9 +3,7 @@
 use super::prelude::*;
 use super::tools::editing::replace;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "meta/key-format",
         &[OnResult("resources/list", |page| replace(page, "/resources/1/_meta", json!({"_owner": "marketing"})))],

@@ -47,50 +47,55 @@ pub(crate) use layer::Layer;
 
 use crate::settings::Settings;
 
-const AREAS: &[Area] = &[
-    jsonrpc::AREA,
-    batch::AREA,
-    lifecycle::AREA,
-    ping::AREA,
-    stdio::AREA,
-    cancel::AREA,
-    progress::AREA,
-    robustness::AREA,
-    sse::AREA,
-    http::AREA,
-    session::AREA,
-    headers::AREA,
-    discover::AREA,
-    versioning::AREA,
-    stateless::AREA,
-    result::AREA,
-    errors::AREA,
-    subscriptions::AREA,
-    caching::AREA,
-    schema::AREA,
-    meta::AREA,
-    pagination::AREA,
-    tools::AREA,
-    resources::AREA,
-    prompts::AREA,
-    completion::AREA,
-    logging::AREA,
-    sampling::AREA,
-    roots::AREA,
-    elicitation::AREA,
-    mrtr::AREA,
-    tasks::AREA,
-    fuzz::AREA,
-    load::AREA,
-    hostile::AREA,
-    large::AREA,
+const FAULTS: &[&[Fault]] = &[
+    jsonrpc::FAULTS,
+    batch::FAULTS,
+    lifecycle::FAULTS,
+    ping::FAULTS,
+    stdio::FAULTS,
+    cancel::FAULTS,
+    progress::FAULTS,
+    robustness::FAULTS,
+    sse::FAULTS,
+    http::FAULTS,
+    session::FAULTS,
+    headers::FAULTS,
+    discover::FAULTS,
+    versioning::FAULTS,
+    stateless::FAULTS,
+    result::FAULTS,
+    errors::FAULTS,
+    subscriptions::FAULTS,
+    caching::FAULTS,
+    schema::FAULTS,
+    meta::FAULTS,
+    pagination::FAULTS,
+    tools::FAULTS,
+    resources::FAULTS,
+    prompts::FAULTS,
+    completion::FAULTS,
+    logging::FAULTS,
+    sampling::FAULTS,
+    roots::FAULTS,
+    elicitation::FAULTS,
+    mrtr::FAULTS,
+    tasks::FAULTS,
+    fuzz::FAULTS,
+    load::FAULTS,
+    hostile::FAULTS,
 ];
 
-/// The faults of one area of the specification, and the profiles that they need.
-struct Area {
-    faults: &'static [Fault],
-    profiles: &'static [Profile],
-}
+const PROFILES: &[&[Profile]] = &[
+    http::PROFILES,
+    headers::PROFILES,
+    versioning::PROFILES,
+    errors::PROFILES,
+    completion::PROFILES,
+    sampling::PROFILES,
+    elicitation::PROFILES,
+    large::PROFILES,
+    production::PROFILES,
+];
 
 /// A way to break one rule.
 #[derive(Debug, Clone, Copy)]
@@ -139,11 +144,11 @@ impl Fault {
 }
 
 pub fn faults() -> impl Iterator<Item = &'static Fault> {
-    areas().flat_map(|area| area.faults)
+    FAULTS.iter().chain(production::FAULTS).copied().flatten()
 }
 
 pub fn profiles() -> impl Iterator<Item = &'static Profile> {
-    areas().flat_map(|area| area.profiles)
+    PROFILES.iter().copied().flatten()
 }
 
 /// The fault with this id, or else the first variant for the check with this id.
@@ -162,8 +167,4 @@ pub(crate) fn chosen<'a>(
         .extend(fault.iter().flat_map(|fault| fault.profiles).filter(|name| !names.contains(name)).collect::<Vec<_>>());
     let named = |name| profiles().find(|profile| profile.name == name).ok_or(format!("there is no profile `{name}`"));
     names.into_iter().map(named).collect()
-}
-
-fn areas() -> impl Iterator<Item = &'static Area> {
-    AREAS.iter().chain(production::AREAS)
 }

@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 use http::StatusCode;
 use parking_lot::Mutex;
 
-use super::http::editing::{swap_status, with_response};
+use super::http::editing::swap_status;
 use super::prelude::*;
 use super::roots::presume;
 use crate::protocol::asking::state::{Claims, fingerprint};
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "mrtr/allowed-methods-only",
         &[OnResult("resources/templates/list", |result| {
@@ -48,12 +46,10 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new(
         "http/missing-capability-400",
-        &[AroundHttp(|request, next| {
-            let samples = |_: &_, message: &Value| message["params"]["name"] == "summarize_order";
-            with_response(request, next, samples, |response| {
-                swap_status(response, StatusCode::BAD_REQUEST, StatusCode::OK)
-            })
-        })],
+        &[OnHttpResponseTo(
+            |_, message| message["params"]["name"] == "summarize_order",
+            |response| swap_status(response, StatusCode::BAD_REQUEST, StatusCode::OK),
+        )],
     ),
     Fault::new("mrtr/tampered-state-rejected", &[Before("tools/call", |call| reissue(call, |_, _| {}))]),
     Fault::new(

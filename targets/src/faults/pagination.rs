@@ -7,13 +7,11 @@ use parking_lot::Mutex;
 use super::prelude::*;
 use super::tools::editing::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const TEMPLATES: &str = "resources/templates/list";
 
 static PAGES_SERVED: AtomicUsize = AtomicUsize::new(0);
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("pagination/cursor-continues", &[OnResult("prompts/list", |page| page["nextCursor"] = json!("from-0"))]),
     Fault::new(
         "pagination/cursor-continues:ever-new-cursors",

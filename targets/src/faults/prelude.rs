@@ -3,8 +3,8 @@
 pub(super) use serde_json::{Value, json};
 
 pub(super) use super::Flaw::*;
-pub(super) use super::flaw::{crash, remove};
-pub(super) use super::{Area, Fault, Profile};
+pub(super) use super::flaw::{crash, crash_if, remove};
+pub(super) use super::{Fault, Flaw, Profile};
 pub(super) use crate::call::Call;
 pub(super) use crate::protocol::handle;
 pub(super) use crate::rpc;

@@ -2,11 +2,9 @@
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const PROGRESS: &str = "notifications/progress";
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "progress/known-token-only",
         &[OnSent(PROGRESS, |report| {

@@ -3,11 +3,9 @@
 use super::prelude::*;
 use super::tools::editing::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const GET: &str = "prompts/get";
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("prompts/capability-declared", &[OnResult("*", |result| conceal(result, "prompts"))]),
     Fault::new("prompts/list-served", &[Instead("prompts/list", |_| Some(Err(Error::method_not_found())))]),
     Fault::new(

@@ -6,11 +6,9 @@ use crate::orders::interactive::LEDGER;
 use crate::orders::resources::NOTICE;
 use crate::protocol::subscriptions::UPDATED;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const READ: &str = "resources/read";
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("resources/capability-declared", &[OnResult("*", |result| conceal(result, "resources"))])
         .also(&["tools/embedding-implies-resources"]),
     Fault::new(

@@ -2,9 +2,7 @@
 
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("result/type-present", &[OnResult("prompts/list", |result| remove(result, "resultType"))]),
     Fault::new("result/type-known", &[OnResult("prompts/list", |result| result["resultType"] = json!("done"))]),
 ];

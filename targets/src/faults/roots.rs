@@ -5,9 +5,7 @@ use crate::orders::interactive::{LEDGER, LEDGER_URI};
 use crate::orders::tool::text;
 use crate::protocol::meta::CLIENT_CAPABILITIES;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("roots/capability-checked", &[Before("tools/call", |call| presume(call, "roots", json!({})))])
         .also(&["lifecycle/client-capabilities-respected", "mrtr/declared-capabilities-only"]),
     Fault::new(

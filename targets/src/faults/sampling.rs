@@ -5,16 +5,14 @@ use std::time::Duration;
 use super::prelude::*;
 use crate::protocol::asking::SAMPLING;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
-
-const PROFILES: &[Profile] = &[Profile {
+pub(super) const PROFILES: &[Profile] = &[Profile {
     name: "impatient",
     about: "Waits only half a second for the client's input",
     apply: |settings| settings.asking.timeout = Duration::from_millis(500),
     target: "probes.samples.input_timeout = '500ms'\nprobes.elicits.input_timeout = '500ms'",
 }];
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("sampling/request-shape", &[OnOutgoing(|sent| asked(sent, SAMPLING, |ask| remove(ask, "maxTokens")))]),
     Fault::new(
         "sampling/tools-need-capability",

@@ -4,9 +4,7 @@ use super::prelude::*;
 use super::tools::editing::replace;
 use super::tools::list_returning;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("schema/messages-conform", &[OnResult("prompts/list", |page| page["nextCursor"] = Value::Null)]),
     Fault::new(
         "schema/messages-conform:notification",

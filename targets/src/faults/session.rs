@@ -1,17 +1,14 @@
 //! Faults for the `session/` checks.
 
-use axum::extract::Request;
 use axum::response::Response;
 use http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
 
-use super::http::editing::{set, swap_status, text, with_response};
+use super::http::editing::{set, swap_status, text};
 use super::prelude::*;
 use crate::transport::http::SESSION_ID;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "session/id-visible-ascii",
         &[
@@ -28,12 +25,10 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new(
         "session/missing-id-400",
-        &[AroundHttp(|request, next| {
-            let lacks_id = |request: &Request, _: &Value| !request.headers().contains_key(SESSION_ID);
-            with_response(request, next, lacks_id, |sent| {
-                swap_bare(sent, StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND)
-            })
-        })],
+        &[OnHttpResponseTo(
+            |request, _| !request.headers().contains_key(SESSION_ID),
+            |sent| swap_bare(sent, StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND),
+        )],
     ),
     Fault::new(
         "session/ended-404",

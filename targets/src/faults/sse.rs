@@ -1,20 +1,17 @@
 //! Faults for the `sse/` checks.
 
-use axum::extract::Request;
 use http::StatusCode;
 
-use super::http::editing::{edit_events, with_response};
+use super::http::editing::edit_events;
 use super::prelude::*;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "sse/two-endpoints",
-        &[AroundHttp(|request, next| {
-            let confirms = |_: &Request, message: &Value| message["method"] == "notifications/initialized";
-            with_response(request, next, confirms, |response| *response.status_mut() = StatusCode::NOT_FOUND)
-        })],
+        &[OnHttpResponseTo(
+            |_, message| message["method"] == "notifications/initialized",
+            |response| *response.status_mut() = StatusCode::NOT_FOUND,
+        )],
     ),
     Fault::new(
         "sse/endpoint-event",

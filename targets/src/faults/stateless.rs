@@ -6,14 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::prelude::*;
 use crate::protocol::meta;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
 const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 
 static HAS_SEEN_ONE: AtomicBool = AtomicBool::new(false);
 static FIRST_CLIENT: OnceLock<Value> = OnceLock::new();
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "stateless/no-handshake-needed",
         &[Instead("*", |call| {

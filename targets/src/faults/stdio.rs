@@ -3,9 +3,7 @@
 use super::prelude::*;
 use crate::transport::stdio::line_length;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("stdio/only-messages-on-stdout", &[Set(|_| println!("orders is ready"))]),
     Fault::new(
         "stdio/only-messages-on-stdout:json-log",

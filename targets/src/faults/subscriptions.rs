@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::Flaw;
 use super::prelude::*;
 use crate::protocol::meta::SUBSCRIPTION_ID;
 use crate::protocol::subscriptions::ACKNOWLEDGED;
-
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
 const LISTEN: &str = "subscriptions/listen";
 const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
@@ -21,7 +18,7 @@ const LOG_THE_END: Flaw = OnResponse(LISTEN, |call, _| {
     call.notify("notifications/message", params);
 });
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("subscriptions/listen-served", &[Instead(LISTEN, |_| Some(Err(Error::method_not_found())))]),
     Fault::new(
         "subscriptions/ack-first",
@@ -62,8 +59,7 @@ const FAULTS: &[Fault] = &[
     Fault::new("subscriptions/no-request-scoped-traffic", &[LOG_THE_END]).only(&["stdio", "http"]),
     Fault::new("subscriptions/no-request-scoped-traffic:early", &[LOG_THE_END, Around(|call| hold_back(call, true))])
         .only(&["stdio", "http"]),
-    Fault::new("subscriptions/graceful-result", &[OnResponse(LISTEN, |_, response| *response = Value::Null)])
-        .only(&["stdio", "http"]),
+    Fault::new("subscriptions/graceful-result", &[Unanswered(LISTEN, |_, _| true)]).only(&["stdio", "http"]),
     Fault::new(
         "subscriptions/result-tagged",
         &[OnResult(LISTEN, |result| remove(&mut result["_meta"], SUBSCRIPTION_ID))],

@@ -1,6 +1,5 @@
 //! Faults for the `tasks/` checks.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,15 +8,14 @@ use axum::response::Response;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 
-use super::http::editing::{set, with_response};
+use super::cancel::Seen;
+use super::http::editing::set;
 use super::prelude::*;
 use crate::peer::Outbox;
 use crate::protocol::asking::{ELICITATION, SAMPLING};
 use crate::protocol::tasks::{RELATED_TASK, Task, named};
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "tasks/capability-declared",
         &[OnResult("initialize", |result| remove(&mut result["capabilities"], "tasks"))],
@@ -50,12 +48,7 @@ const FAULTS: &[Fault] = &[
         &[OnResult("tasks/get", |task| show_as(task, "cancelled", "completed"))],
     ),
     Fault::new("tasks/cancel-terminal-error", &[OnError("tasks/cancel", |error| recode(error, "ended already"))]),
-    Fault::new(
-        "tasks/get-not-streamed",
-        &[AroundHttp(|request, next| {
-            with_response(request, next, |_, poll| poll["method"] == "tasks/get", into_stream)
-        })],
-    ),
+    Fault::new("tasks/get-not-streamed", &[OnHttpResponseTo(|_, poll| poll["method"] == "tasks/get", into_stream)]),
     Fault::new(
         "tasks/isolated-by-caller",
         &[Before("tasks/get", |call| {
@@ -157,8 +150,8 @@ fn next_in_line() -> Value {
 }
 
 fn fail_once_completed(task: &mut Value) {
-    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if task["status"] == "completed" && !SHOWN.lock().insert(task["taskId"].to_string()) {
+    static SHOWN: Seen = Seen::new();
+    if task["status"] == "completed" && SHOWN.is_repeat(&task["taskId"]) {
         task["status"] = json!("failed");
     }
 }

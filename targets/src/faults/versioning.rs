@@ -5,9 +5,7 @@ use crate::orders::{Tool, tool};
 use crate::protocol::{STATELESS, stateless};
 use crate::settings::Settings;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
-
-const PROFILES: &[Profile] = &[
+pub(super) const PROFILES: &[Profile] = &[
     Profile {
         name: "handshake-only",
         about: "Speaks only the revisions that open with a handshake",
@@ -35,7 +33,7 @@ fn extend(settings: &mut Settings) {
     }));
 }
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "versioning/unsupported-version-error",
         &[OnError("*", |error| {

@@ -5,7 +5,7 @@ mod streams;
 
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect};
-use editing::{edit_events, set, swap_status, text, with_response};
+use editing::{edit_events, set, swap_status, text};
 use http::{Method, StatusCode, header};
 
 use super::prelude::*;
@@ -13,9 +13,7 @@ use crate::protocol::{STATELESS, meta};
 use crate::settings::Settings;
 use crate::transport::http::{LAST_EVENT_ID, SESSION_ID};
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: PROFILES };
-
-const PROFILES: &[Profile] = &[
+pub(super) const PROFILES: &[Profile] = &[
     Profile {
         name: "streaming",
         about: "Answers with an event stream even where JSON would do",
@@ -44,7 +42,7 @@ fn drop_sessions(settings: &mut Settings) {
     }
 }
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("http/origin-validated", &[OnHeaders(|headers| drop(headers.remove(header::ORIGIN)))]),
     Fault::new(
         "http/origin-validated:prefix",
@@ -70,17 +68,17 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new(
         "http/single-endpoint",
-        &[AroundHttp(|request, next| {
-            let is_elsewhere = |request: &Request, message: &Value| {
+        &[OnHttpResponseTo(
+            |request, message| {
                 let is_stateless = text(request.headers(), "mcp-protocol-version") == STATELESS;
                 is_fresh_get(request, message) || (is_stateless && is_notification(request, message))
-            };
-            with_response(request, next, is_elsewhere, |response| {
+            },
+            |response| {
                 if response.status().is_success() {
                     *response = Redirect::temporary("/elsewhere").into_response();
                 }
-            })
-        })],
+            },
+        )],
     ),
     Fault::new(
         "http/request-content-type",
@@ -97,24 +95,20 @@ const FAULTS: &[Fault] = &[
     .also(&["batch/never-sent"]),
     Fault::new(
         "http/notification-202",
-        &[AroundHttp(|request, next| {
-            with_response(request, next, is_notification, |response| *response.body_mut() = "Accepted".into())
-        })],
+        &[OnHttpResponseTo(is_notification, |response| *response.body_mut() = "Accepted".into())],
     ),
     Fault::new(
         "http/client-response-202",
-        &[AroundHttp(|request, next| {
-            let is_response = |_: &Request, message: &Value| message.get("result").is_some();
-            with_response(request, next, is_response, |response| {
+        &[OnHttpResponseTo(
+            |_, message| message.get("result").is_some(),
+            |response| {
                 swap_status(response, StatusCode::ACCEPTED, StatusCode::OK);
-            })
-        })],
+            },
+        )],
     ),
     Fault::new(
         "http/get-stream-or-405",
-        &[AroundHttp(|request, next| {
-            with_response(request, next, is_fresh_get, |response| *response = StatusCode::NOT_FOUND.into_response())
-        })],
+        &[OnHttpResponseTo(is_fresh_get, |response| *response = StatusCode::NOT_FOUND.into_response())],
     ),
     Fault::new(
         "http/get-stream-or-405:unrouted",
@@ -153,7 +147,10 @@ const FAULTS: &[Fault] = &[
         })],
     )
     .under(&["streaming"]),
-    Fault::new("http/stream-ends-after-response", &[AroundHttp(streams::hold_open)]),
+    Fault::new(
+        "http/stream-ends-after-response",
+        &[OnHttpResponseTo(|_, message| message["method"] == "tools/call", streams::hold_open)],
+    ),
     Fault::new("http/stream-messages-related", &[Before("tools/call", streams::report_on_previous_call)])
         .only(&["2025-11-25"]),
     Fault::new(
@@ -181,18 +178,18 @@ const FAULTS: &[Fault] = &[
     .under(&["stateless-only"]),
     Fault::new(
         "http/session-header-ignored",
-        &[AroundHttp(|request, next| {
-            let has_id = |request: &Request, _: &Value| request.headers().contains_key(SESSION_ID);
-            with_response(request, next, has_id, |response| *response = StatusCode::NOT_FOUND.into_response())
-        })],
+        &[OnHttpResponseTo(
+            |request, _| request.headers().contains_key(SESSION_ID),
+            |response| *response = StatusCode::NOT_FOUND.into_response(),
+        )],
     )
     .under(&["stateless-only"]),
     Fault::new(
         "http/last-event-id-ignored",
-        &[AroundHttp(|request, next| {
-            let resumes = |request: &Request, _: &Value| request.headers().contains_key(LAST_EVENT_ID);
-            with_response(request, next, resumes, |response| *response = StatusCode::BAD_REQUEST.into_response())
-        })],
+        &[OnHttpResponseTo(
+            |request, _| request.headers().contains_key(LAST_EVENT_ID),
+            |response| *response = StatusCode::BAD_REQUEST.into_response(),
+        )],
     )
     .under(&["stateless-only"]),
     Fault::new(
@@ -201,13 +198,13 @@ const FAULTS: &[Fault] = &[
     ),
     Fault::new(
         "http/missing-meta-400",
-        &[AroundHttp(|request, next| {
-            let lacks_capabilities = |_: &Request, message: &Value| {
+        &[OnHttpResponseTo(
+            |_, message| {
                 let fields = &message["params"]["_meta"];
                 fields[meta::PROTOCOL_VERSION].is_string() && fields[meta::CLIENT_CAPABILITIES].is_null()
-            };
-            with_response(request, next, lacks_capabilities, |response| *response.status_mut() = StatusCode::OK)
-        })],
+            },
+            |response| *response.status_mut() = StatusCode::OK,
+        )],
     ),
 ];
 

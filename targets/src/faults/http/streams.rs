@@ -6,11 +6,12 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::middleware::Next;
+use axum::response::Response;
 use futures_util::future::{BoxFuture, join};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 
-use super::editing::{Served, opened, text, with_response};
+use super::editing::{Served, opened, text};
 use crate::faults::prelude::*;
 use crate::peer::{Outbox, Peer};
 use crate::transport::events;
@@ -44,14 +45,11 @@ pub fn cut_short(request: Request, next: Next, events: &'static str) -> Served {
     })
 }
 
-pub fn hold_open(request: Request, next: Next) -> Served {
-    let is_call = |_: &Request, message: &Value| message["method"] == "tools/call";
-    with_response(request, next, is_call, |response| {
-        if text(response.headers(), "content-type") == "text/event-stream" {
-            let events = std::mem::take(response.body_mut()).into_data_stream();
-            *response.body_mut() = Body::from_stream(events.chain(stream::pending()));
-        }
-    })
+pub fn hold_open(response: &mut Response) {
+    if text(response.headers(), "content-type") == "text/event-stream" {
+        let events = std::mem::take(response.body_mut()).into_data_stream();
+        *response.body_mut() = Body::from_stream(events.chain(stream::pending()));
+    }
 }
 
 pub fn progress_on_get_stream(call: &Call, keeps_own_copy: bool) -> BoxFuture<'_, Option<Value>> {

@@ -48,7 +48,7 @@ pub(super) const FAULTS: &[Fault] = &[
     authorized("tenant/resources-isolated", &[Before("resources/read", look_in_other_tenant)]),
 ];
 
-const fn confidential(id: &'static str, flaws: &'static [crate::faults::Flaw]) -> Fault {
+const fn confidential(id: &'static str, flaws: &'static [Flaw]) -> Fault {
     Fault::new(id, flaws).under(&["confidential"])
 }
 

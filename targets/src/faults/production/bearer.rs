@@ -7,6 +7,8 @@ use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::Value;
 
+use crate::faults::http::editing::set;
+
 /// The first credentials that the server saw. A run begins with valid ones.
 static FIRST: OnceLock<HeaderValue> = OnceLock::new();
 
@@ -21,9 +23,7 @@ pub fn first() -> &'static str {
 }
 
 pub fn present(headers: &mut HeaderMap, credentials: &str) {
-    if let Ok(value) = credentials.parse() {
-        headers.insert(AUTHORIZATION, value);
-    }
+    set(headers, "authorization", credentials);
 }
 
 /// Lets a request through, as the first caller, if `overlooks` its `Authorization` header.

@@ -8,7 +8,6 @@ use http::{StatusCode, header};
 
 use super::authorized;
 use super::bearer::reword;
-use crate::faults::Flaw;
 use crate::faults::prelude::*;
 
 const RESOURCE: &str = "/.well-known/oauth-protected-resource";

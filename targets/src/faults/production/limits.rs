@@ -1,18 +1,18 @@
 //! Faults in rate limits.
 
 use super::act_for;
-use crate::faults::Flaw;
 use crate::faults::prelude::*;
+use crate::faults::tools::editing::replace;
 use crate::production::limits::TOOL;
 
 pub(super) const FAULTS: &[Fault] = &[
     limited("tools/rate-limited", &[Set(|settings| settings.production.limits.calls = None)]),
     limited("completion/rate-limited", &[Set(|settings| settings.production.limits.completions = None)]),
     limited("rate-limit/starts-near-limit", &[Set(|settings| settings.production.limits.calls = Some(2))]),
-    limited("rate-limit/error-data", &[OnError("tools/call", |error| change_data(error, "remaining", Value::Null))]),
+    limited("rate-limit/error-data", &[OnError("tools/call", |error| replace(error, "/data/remaining", Value::Null))]),
     limited(
         "rate-limit/wait-works",
-        &[OnError("tools/call", |error| change_data(error, "retry_after_seconds", json!(0)))],
+        &[OnError("tools/call", |error| replace(error, "/data/retry_after_seconds", json!(0)))],
     ),
     limited("rate-limit/sessions-capped", &[Set(|settings| settings.production.limits.sessions = None)]),
     limited("rate-limit/result-capped", &[Set(|settings| settings.production.limits.result_bytes = None)]),
@@ -22,12 +22,6 @@ pub(super) const FAULTS: &[Fault] = &[
 
 const fn limited(id: &'static str, flaws: &'static [Flaw]) -> Fault {
     Fault::new(id, flaws).under(&["limited"])
-}
-
-fn change_data(error: &mut Value, member: &str, value: Value) {
-    if let Some(old) = error.get_mut("data").and_then(|data| data.get_mut(member)) {
-        *old = value;
-    }
 }
 
 fn share_one_quota(call: &mut Call) {

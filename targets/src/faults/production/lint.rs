@@ -1,6 +1,7 @@
 //! Faults of good practice.
 
 use crate::faults::prelude::*;
+use crate::faults::tools::editing::append;
 use crate::settings::Settings;
 
 const KEYED_URI: &str = "orders://order/ORD-00000001?api_key=0123456789";
@@ -32,7 +33,15 @@ pub(super) const FAULTS: &[Fault] = &[
         "lint/tool-list-small",
         &[Set(|settings| describe(settings, "get_order", &"Use it when you know the id. ".repeat(2000)))],
     ),
-    Fault::new("lint/no-key-in-url", &[OnResult("resources/list", list_keyed), Before("resources/read", drop_key)]),
+    Fault::new(
+        "lint/no-key-in-url",
+        &[
+            OnResult("resources/list", |page| {
+                append(page, "resources", json!({"uri": KEYED_URI, "name": "latest-order"}))
+            }),
+            Before("resources/read", drop_key),
+        ],
+    ),
 ];
 
 fn describe(settings: &mut Settings, name: &str, description: &str) {
@@ -41,13 +50,6 @@ fn describe(settings: &mut Settings, name: &str, description: &str) {
 
 fn add_argument(settings: &mut Settings, name: &str, schema: Value) {
     settings.change_tool("list_orders", |tool| tool.definition["inputSchema"]["properties"][name] = schema.clone());
-}
-
-fn list_keyed(result: &mut Value) {
-    let is_last_page = result.get("nextCursor").is_none();
-    if let Some(resources) = result["resources"].as_array_mut().filter(|_| is_last_page) {
-        resources.push(json!({"uri": KEYED_URI, "name": "latest-order"}));
-    }
 }
 
 fn drop_key(call: &mut Call) {

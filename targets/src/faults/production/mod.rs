@@ -15,16 +15,10 @@ use crate::production;
 use crate::production::{Caller, account, audit, carrier};
 use crate::settings::Settings;
 
-pub(super) const AREAS: &[Area] = &[
-    Area { faults: tokens::FAULTS, profiles: PROFILES },
-    Area { faults: discovery::FAULTS, profiles: &[] },
-    Area { faults: access::FAULTS, profiles: &[] },
-    Area { faults: limits::FAULTS, profiles: &[] },
-    Area { faults: operations::FAULTS, profiles: &[] },
-    Area { faults: lint::FAULTS, profiles: &[] },
-];
+pub(super) const FAULTS: &[&[Fault]] =
+    &[tokens::FAULTS, discovery::FAULTS, access::FAULTS, limits::FAULTS, operations::FAULTS, lint::FAULTS];
 
-const PROFILES: &[Profile] = &[
+pub(super) const PROFILES: &[Profile] = &[
     Profile {
         name: "authorized",
         about: "Wants a token from ORDERS_ISSUER over HTTP, and keeps users and tenants apart",
@@ -86,7 +80,7 @@ fn add_tools(settings: &mut Settings, tools: Vec<crate::orders::Tool>) {
 }
 
 /// A fault that shows only where tokens are needed.
-const fn authorized(id: &'static str, flaws: &'static [super::Flaw]) -> Fault {
+const fn authorized(id: &'static str, flaws: &'static [Flaw]) -> Fault {
     Fault::new(id, flaws).under(&["authorized"])
 }
 

@@ -10,7 +10,6 @@ use http::{HeaderValue, StatusCode};
 use parking_lot::Mutex;
 
 use super::{authorized, bearer};
-use crate::faults::Flaw;
 use crate::faults::prelude::*;
 use crate::orders::tool::failure;
 use crate::production::carrier::USUAL;

@@ -7,16 +7,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use super::cancel::{CANCELLED, Seen, crash_if, named_id};
+use super::cancel::{CANCELLED, Seen, named_id};
 use super::prelude::*;
-
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
 
 const UNKNOWN_NOTIFICATION: &[&str] = &["jsonrpc/no-reply-to-notification"];
 
 static SEEN: Seen = Seen::new();
 
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("robustness/server-survives", &[OnInput(|bytes| crash_if(is_unknown_notification(bytes)))])
         .also(UNKNOWN_NOTIFICATION),
     Fault::new("robustness/server-survives:late", &[OnInput(|bytes| crash_three_messages_later(bytes))])
@@ -49,11 +47,7 @@ const FAULTS: &[Fault] = &[
     Fault::new("robustness/wrong-meta-type", &[Before("*", |call| crash_if(call.meta("progressToken").is_object()))]),
     Fault::new(
         "robustness/wrong-parameter-types",
-        &[OnResponse("resources/read", |call, response| {
-            if call.params()["uri"].is_number() {
-                *response = Value::Null;
-            }
-        })],
+        &[Unanswered("resources/read", |call, _| call.params()["uri"].is_number())],
     ),
     Fault::new(
         "robustness/malformed-notification",

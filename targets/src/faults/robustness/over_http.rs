@@ -12,7 +12,6 @@ use http::{Method, StatusCode};
 use parking_lot::Mutex;
 
 use super::holds;
-use crate::faults::cancel::crash_if;
 use crate::faults::prelude::*;
 
 const STREAMS_FOR_EACH_SESSION: usize = 3;

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::faults::Flaw;
 use crate::faults::prelude::*;
 
 static HAS_BEEN_CALLED: AtomicBool = AtomicBool::new(false);

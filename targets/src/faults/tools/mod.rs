@@ -6,15 +6,18 @@ use editing::*;
 use rand::seq::SliceRandom;
 
 use super::prelude::*;
-use crate::orders::tool::{failure, text};
+use super::roots::replace_content;
+use crate::orders::tool::failure;
 
-pub(super) const AREA: Area = Area { faults: FAULTS, profiles: &[] };
-
-const FAULTS: &[Fault] = &[
+pub(super) const FAULTS: &[Fault] = &[
     Fault::new("tools/capability-declared", &[OnResult("*", |result| conceal(result, "tools"))]),
     Fault::new(
         "tools/list-served",
-        &[OnResult("tools/list", |page| edit_last_page(page, |page| remove(page, "tools")))],
+        &[OnResult("tools/list", |page| {
+            if page.get("nextCursor").is_none() {
+                remove(page, "tools");
+            }
+        })],
     ),
     Fault::new(
         "tools/list-connection-independent",
@@ -149,8 +152,7 @@ const FAULTS: &[Fault] = &[
         "tools/input-validated",
         &[OnResponse("tools/call", |call, sent| {
             if call.calls("get_order") && says(sent, "Invalid arguments") && call.arguments().get("id").is_none() {
-                sent["result"]["content"] = text("Order undefined is on its way.")["content"].take();
-                remove(&mut sent["result"], "isError");
+                replace_content(sent, "Order undefined is on its way.");
             }
         })],
     ),
@@ -199,12 +201,6 @@ pub(super) fn list_returning(page: &mut Value, schema: Value) {
 
 fn mirrored(kind: &str, header: &str) -> Value {
     json!({"type": kind, "x-mcp-header": header})
-}
-
-fn edit_last_page(page: &mut Value, change: fn(&mut Value)) {
-    if page.get("nextCursor").is_none() {
-        change(page);
-    }
 }
 
 fn shuffle(page: &mut Value) {
