@@ -5,7 +5,6 @@ use std::hint::black_box;
 use criterion::{Criterion, criterion_group, criterion_main};
 use mcpgrill_protocol::generate::random::runner;
 use mcpgrill_protocol::generate::{Schema, Style};
-use proptest::strategy::{Strategy, ValueTree};
 use serde_json::{Value, json};
 
 const VALUES: usize = 256;
@@ -31,7 +30,7 @@ fn generation_and_validation(criterion: &mut Criterion) {
 
         let (schema, mut runner) = (Schema::of_arguments(&json).unwrap(), runner(1, name));
         for (kind, values) in [("valid", schema.valid(Style::Extremes)), ("invalid", schema.invalid())] {
-            let mut draw = || values.new_tree(&mut runner).map(|tree| tree.current().value);
+            let mut draw = || values.generate(&mut runner).map(|drawn| drawn.value);
             group.bench_function(format!("generate {kind}"), |bencher| bencher.iter(&mut draw));
             let drawn: Vec<_> = (0..VALUES).filter_map(|_| draw().ok()).collect();
             let mut drawn = drawn.iter().cycle();

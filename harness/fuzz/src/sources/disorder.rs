@@ -3,7 +3,6 @@
 use mcpgrill_protocol::generate::random::Random;
 use mcpgrill_protocol::generate::{Style, random};
 use mcpgrill_protocol::{Revision, handshake};
-use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRng;
 use serde_json::{Value, json};
 
@@ -48,8 +47,8 @@ impl Corpus {
         let readers = sources.iter().filter_map(Source::arguments).filter(|arguments| !arguments.writes);
         let named = readers.filter(|arguments| arguments.blank.name.is_some()).take(ORDERLY_REQUESTS);
         let plain = in_time(named).filter_map(|reader| {
-            let tree = reader.schema.valid(Style::Least).new_tree(&mut random::runner(0, "")).ok()?;
-            Some(Step { arguments: tree.current().value, ..reader.blank.clone() })
+            let drawn = reader.schema.valid(Style::Least).generate(&mut random::runner(0, "")).ok()?;
+            Some(Step { arguments: drawn.value, ..reader.blank.clone() })
         });
         let lists = oracle.surface.listings();
         let methods = lists.map(|listing| listing.method).chain([revision.noop_method()]);

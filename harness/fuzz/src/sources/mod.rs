@@ -12,7 +12,6 @@ use mcpgrill_protocol::generate::random::Random;
 use mcpgrill_protocol::generate::seen::Seen;
 use mcpgrill_protocol::generate::{DRAW_TIME_LIMIT, Hints, Schema, Style};
 pub(crate) use offer::Offer;
-use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 pub(crate) use record::Record;
 use serde_json::{Map, Value};
@@ -95,10 +94,10 @@ impl Arguments {
             is_plain => boldest.min(if is_plain { Style::Plain } else { Style::Extremes }),
         };
         let breaks = style > Style::Least && self.blank.tool().is_some() && runner.rng().percent(INVALID_SHARE);
-        let invalid = breaks.then(|| self.schema.invalid().hinted(hints).new_tree(runner).ok()).flatten();
+        let invalid = breaks.then(|| self.schema.invalid().hinted(hints).generate(runner).ok()).flatten();
         let is_valid = invalid.is_none();
-        let tree = invalid.map_or_else(|| self.schema.valid(style).hinted(hints).new_tree(runner), Ok);
-        let drawn = tree.map_err(|reason| record.note_miss(reason.message())).ok()?.current();
+        let drawn = invalid.map_or_else(|| self.schema.valid(style).hinted(hints).generate(runner), Ok);
+        let drawn = drawn.map_err(|reason| record.note_miss(&reason)).ok()?;
         if is_valid {
             record.note_branches(&drawn);
         }

@@ -8,9 +8,7 @@ use mcpgrill_core::CannotTest;
 use mcpgrill_core::check::Evidence;
 use mcpgrill_core::report::Level;
 use mcpgrill_protocol::generate::random::fingerprint;
-use mcpgrill_protocol::generate::shrink::Shrinker;
 use mcpgrill_protocol::json::any_within;
-use proptest::strategy::ValueTree;
 use serde_json::Value;
 
 use crate::case::bindings::Bindings;
@@ -136,26 +134,21 @@ impl Investigator<'_> {
             best = self.reproduce(&best.script, State::Fresh, timeout, &is_it).await?.unwrap_or(best);
         }
         let mut tried = HashSet::from([print(&best.script)]);
-        let from = |script: &Script| Shrinker::new(script.clone(), move |script| simpler_scripts(oracle, script));
-        let mut shrinker = from(&best.script);
-        let mut has_candidate = shrinker.simplify();
-        while has_candidate && Instant::now() < until {
-            let candidate = shrinker.current();
+        let mut candidates = simpler_scripts(oracle, &best.script);
+        while let Some(candidate) = candidates.next() {
+            if Instant::now() >= until {
+                return Ok((best, false));
+            }
             // A restart for each try is worth its cost only where the failure takes several steps.
             let state = if best.script.len() > 1 { State::Fresh } else { State::Used };
-            let reproduction = match tried.insert(print(&candidate)) {
-                true => self.reproduce(&candidate, state, timeout, &is_it).await?,
-                false => None,
-            };
-            has_candidate = match reproduction {
-                Some(reproduction) => {
-                    (shrinker, best) = (from(&reproduction.script), reproduction);
-                    shrinker.simplify()
-                }
-                None => shrinker.complicate(),
-            };
+            if tried.insert(print(&candidate))
+                && let Some(reproduction) = self.reproduce(&candidate, state, timeout, &is_it).await?
+            {
+                best = reproduction;
+                candidates = simpler_scripts(oracle, &best.script);
+            }
         }
-        Ok((best, !has_candidate))
+        Ok((best, true))
     }
 
     /// Where arguments set the time that a call takes, shrinking ends at those that take just over the brief

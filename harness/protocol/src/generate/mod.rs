@@ -1,4 +1,4 @@
-//! From a JSON Schema to proptest strategies, whose every value the validator has confirmed.
+//! From a JSON Schema to values, each of which the validator has confirmed.
 
 mod breaking;
 mod containers;
@@ -22,13 +22,11 @@ use draw::{Drawing, Stuck};
 use kinds::{Kind, Kinds};
 pub use label::Label;
 use node::{Id, Node};
-use proptest::strategy::{NewTree, Strategy};
 use proptest::test_runner::{TestRng, TestRunner};
 use serde_json::{Map, Value};
 
 use self::random::Random;
 use self::seen::{Capture, Seen};
-use self::shrink::{Shrinker, simpler};
 use crate::harmless::in_folder;
 use crate::json::any_within;
 use crate::schema::Schema as Validator;
@@ -92,7 +90,7 @@ pub struct Drawn {
     pub captures: Vec<Capture>,
 }
 
-/// The strategy for a schema's valid values, or for those that break one constraint.
+/// A schema's valid values, or those that break one constraint.
 #[derive(Debug, Clone, Copy)]
 pub struct Values<'a> {
     schema: &'a Schema,
@@ -191,15 +189,10 @@ impl<'a> Values<'a> {
             Label::Unclear => false,
         }
     }
-}
-
-impl<'a> Strategy for Values<'a> {
-    type Tree = Shrinker<'a, Drawn>;
-    type Value = Drawn;
 
     /// The error names the keyword for which no value was found.
-    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let (values, started, mut last) = (*self, Instant::now(), Err("type"));
+    pub fn generate(&self, runner: &mut TestRunner) -> Result<Drawn, String> {
+        let (started, mut last) = (Instant::now(), Err("type"));
         let tries = 0..match self.style {
             Style::Sample => TRIES_FOR_A_SAMPLE,
             _ if self.breaks_one => TRIES_TO_BREAK,
@@ -207,12 +200,7 @@ impl<'a> Strategy for Values<'a> {
         };
         for attempt in tries.take_while(|&attempt| attempt == 0 || started.elapsed() < DRAW_TIME_LIMIT) {
             match self.draw(runner.rng(), attempt) {
-                Ok(drawn) if self.is_as_labelled(&drawn.value) => {
-                    return Ok(Shrinker::new(drawn, move |drawn| {
-                        let alike = simpler(&drawn.value).filter(move |value| values.is_as_labelled(value));
-                        Box::new(alike.map(|value| Drawn { value, ..Drawn::default() }))
-                    }));
-                }
+                Ok(drawn) if self.is_as_labelled(&drawn.value) => return Ok(drawn),
                 missed => last = missed,
             }
         }
@@ -220,6 +208,6 @@ impl<'a> Strategy for Values<'a> {
             let error = self.schema.validator.errors(&drawn.value).next();
             error.map_or("format".to_owned(), |error| error.kind().keyword().to_owned())
         });
-        Err(format!("no harmless value was found that satisfies `{keyword}`").into())
+        Err(format!("no harmless value was found that satisfies `{keyword}`"))
     }
 }

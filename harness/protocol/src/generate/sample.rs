@@ -1,6 +1,5 @@
 //! Plain, harmless values, for calls that only need to be valid.
 
-use proptest::strategy::{Strategy, ValueTree};
 use serde_json::{Map, Value};
 
 use super::{Schema, Style, random};
@@ -24,8 +23,8 @@ pub fn varied_arguments(schema: &Value, count: usize) -> Result<Vec<Value>, Stri
 fn values(schema: &Schema, style: Style, count: usize) -> Result<Vec<Value>, String> {
     let (absent_folder, mut runner) = (std::env::temp_dir().join("mcpgrill-scratch"), random::runner(0, ""));
     let mut value = || {
-        let tree = schema.valid(style).new_tree(&mut runner).map_err(|reason| reason.to_string())?;
-        Ok(in_folder(&tree.current().value, &absent_folder.to_string_lossy()).into_owned())
+        let drawn = schema.valid(style).generate(&mut runner)?;
+        Ok(in_folder(&drawn.value, &absent_folder.to_string_lossy()).into_owned())
     };
     (0..count).map(|_| value()).collect()
 }

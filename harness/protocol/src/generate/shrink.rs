@@ -3,7 +3,6 @@
 use std::iter::{empty, once, successors};
 use std::rc::Rc;
 
-use proptest::strategy::ValueTree;
 use serde_json::{Number, Value, json};
 
 use crate::harmless::{fixed_start, is_harmless};
@@ -12,42 +11,6 @@ use crate::harmless::{fixed_start, is_harmless};
 const FEW: usize = 24;
 
 pub type Candidates<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
-type Neighbours<'a, T> = Box<dyn Fn(&T) -> Candidates<'a, T> + 'a>;
-
-/// Offers the simpler neighbours of the simplest failure so far, boldest first, until none of them fails.
-pub struct Shrinker<'a, T> {
-    failing: T,
-    on_offer: Option<T>,
-    candidates: Candidates<'a, T>,
-    neighbours: Neighbours<'a, T>,
-}
-
-impl<'a, T: 'a> Shrinker<'a, T> {
-    pub fn new(failing: T, neighbours: impl Fn(&T) -> Candidates<'a, T> + 'a) -> Self {
-        Self { failing, on_offer: None, candidates: Box::new(empty()), neighbours: Box::new(neighbours) }
-    }
-}
-
-impl<T: Clone + std::fmt::Debug> ValueTree for Shrinker<'_, T> {
-    type Value = T;
-
-    fn current(&self) -> T {
-        self.on_offer.as_ref().unwrap_or(&self.failing).clone()
-    }
-
-    fn simplify(&mut self) -> bool {
-        if let Some(simpler) = self.on_offer.take() {
-            self.failing = simpler;
-        }
-        self.candidates = (self.neighbours)(&self.failing);
-        self.complicate()
-    }
-
-    fn complicate(&mut self) -> bool {
-        self.on_offer = self.candidates.next();
-        self.on_offer.is_some()
-    }
-}
 
 /// Values that are simpler than `value`. None of them has it among its own, so shrinking ends.
 pub fn simpler(value: &Value) -> Candidates<'static, Value> {
@@ -146,13 +109,11 @@ mod tests {
     use super::*;
     use crate::json::any_within;
 
-    fn smallest(value: Value, fails: impl Fn(&Value) -> bool) -> Value {
-        let mut shrinker = Shrinker::new(value, simpler);
-        let mut goes_on = shrinker.simplify();
-        while goes_on {
-            goes_on = if fails(&shrinker.current()) { shrinker.simplify() } else { shrinker.complicate() };
+    fn smallest(mut value: Value, fails: impl Fn(&Value) -> bool) -> Value {
+        while let Some(failing) = simpler(&value).find(&fails) {
+            value = failing;
         }
-        shrinker.current()
+        value
     }
 
     #[test]

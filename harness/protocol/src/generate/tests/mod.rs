@@ -4,7 +4,6 @@ mod shared_data;
 
 use std::collections::BTreeSet;
 
-use proptest::strategy::ValueTree;
 use serde_json::json;
 
 use super::*;
@@ -32,7 +31,7 @@ impl SecondOpinion {
 /// Up to `count` values. The first failure ends the list.
 fn draws(values: Values, count: usize) -> Vec<Value> {
     let mut runner = random::runner(1, "tests");
-    (0..count).map_while(|_| Some(values.new_tree(&mut runner).ok()?.current().value)).collect()
+    (0..count).map_while(|_| Some(values.generate(&mut runner).ok()?.value)).collect()
 }
 
 fn valid_values(schema: &Schema, each: usize) -> Vec<Value> {
@@ -41,7 +40,7 @@ fn valid_values(schema: &Schema, each: usize) -> Vec<Value> {
 
 fn invalid_values(schema: &Schema, tries: usize) -> Vec<Value> {
     let mut runner = random::runner(1, "tests");
-    (0..tries).filter_map(|_| Some(schema.invalid().new_tree(&mut runner).ok()?.current().value)).collect()
+    (0..tries).filter_map(|_| Some(schema.invalid().generate(&mut runner).ok()?.value)).collect()
 }
 
 fn order() -> Value {
@@ -72,7 +71,7 @@ fn valid_values_are_valid_and_reach_every_branch() {
     let (schema, second) = (Schema::new(&order()).unwrap(), SecondOpinion::of(&order()).unwrap());
     let (mut runner, mut unreached) = (random::runner(1, "branches"), schema.branches());
     for _ in 0..200 {
-        let drawn = schema.valid(Style::Extremes).new_tree(&mut runner).unwrap().current();
+        let drawn = schema.valid(Style::Extremes).generate(&mut runner).unwrap();
         assert!(second.accepts(&drawn.value), "{}", drawn.value);
         unreached.retain(|(branch, _)| !drawn.reached.contains(branch));
     }
@@ -92,16 +91,17 @@ fn invalid_values_break_one_named_constraint() {
 }
 
 #[test]
-fn a_strategy_shrinks_within_its_schema() {
+fn a_drawn_value_shrinks_within_its_schema() {
     let schema = Schema::new(&order()).unwrap();
-    let has_many = |drawn: &Drawn| drawn.value["lines"][0]["count"].as_u64() > Some(4);
-    let outcome = random::runner(1, "shrinking").run(&schema.valid(Style::Edges), |drawn| {
-        proptest::prop_assert!(!has_many(&drawn));
-        Ok(())
-    });
-    let Err(proptest::test_runner::TestError::Fail(_, smallest)) = outcome else { panic!("{outcome:?}") };
-    assert_eq!(smallest.value["lines"], json!([{"count": 5}]));
-    assert_eq!(smallest.value.as_object().unwrap().len(), 3, "{}", smallest.value);
+    let has_many = |value: &Value| value["lines"][0]["count"].as_u64() > Some(4);
+    let mut runner = random::runner(1, "shrinking");
+    let mut drawn = (0..256).map(|_| schema.valid(Style::Edges).generate(&mut runner).unwrap().value);
+    let mut smallest = drawn.find(has_many).unwrap();
+    while let Some(value) = shrink::simpler(&smallest).find(|it| schema.label(it) == Label::Valid && has_many(it)) {
+        smallest = value;
+    }
+    assert_eq!(smallest["lines"], json!([{"count": 5}]));
+    assert_eq!(smallest.as_object().unwrap().len(), 3, "{}", smallest);
 }
 
 #[test]
