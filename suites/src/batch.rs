@@ -1,7 +1,5 @@
 //! Batches, which only 2025-03-26 has.
 
-use std::time::Duration;
-
 use crate::jsonrpc::{answers_so_far, answers_to};
 use crate::prelude::*;
 

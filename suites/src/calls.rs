@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use mcpgrill_core::config::Probe;
 use mcpgrill_protocol::surface::Tool;
 
 use crate::prelude::*;

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::uri_template;
 
 use crate::content::{ABSENT, count, finished, items};

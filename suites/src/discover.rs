@@ -1,7 +1,5 @@
 //! `server/discover`, which takes the handshake's place from 2026-07-28 on.
 
-use mcpgrill_protocol::meta;
-
 use crate::prelude::*;
 use crate::versioning::advertised_versions;
 

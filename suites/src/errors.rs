@@ -1,7 +1,6 @@
 //! How 2026-07-28 divides up the error codes.
 
-use mcpgrill_core::transcript::Request;
-use mcpgrill_protocol::{headers, meta};
+use mcpgrill_protocol::headers;
 
 use crate::prelude::*;
 

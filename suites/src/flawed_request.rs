@@ -1,8 +1,5 @@
 //! Requests with a flaw in their `_meta`, which several checks judge from different sides.
 
-use mcpgrill_core::session::Call;
-use mcpgrill_protocol::meta;
-
 use crate::prelude::*;
 
 pub(crate) const UNKNOWN_VERSION: &str = "1999-01-01";

@@ -105,7 +105,7 @@ async fn invalid_cursor(cx: &Cx) -> Verdict {
 
 async fn walked_lists(cx: &Cx) -> Vec<Rc<Pages>> {
     let declared = cx.surface().listings();
-    futures_util::future::join_all(declared.map(|listing| walked(cx, listing))).await
+    join_all(declared.map(|listing| walked(cx, listing))).await
 }
 
 async fn paged_lists(cx: &Cx) -> Result<Vec<Rc<Pages>>, Stop> {

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use futures_util::future::join_all;
-use mcpgrill_core::transcript::{Request, Seq};
+use mcpgrill_core::transcript::Seq;
 use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
 use crate::jsonrpc::{is_replayed, is_string_or_integer};
@@ -143,6 +142,6 @@ fn reports(transcript: &Transcript) -> Vec<(&Message, Option<Request>)> {
     transcript.calls_of(PROGRESS).map(|report| (report, giver(report))).collect()
 }
 
-fn stream_of(message: &Message) -> Option<Seq> {
+pub(crate) fn stream_of(message: &Message) -> Option<Seq> {
     message.frame.stream.as_ref().map(|stream| stream.seq)
 }

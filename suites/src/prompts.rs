@@ -253,7 +253,7 @@ async fn internal_error_code(cx: &Cx) -> Verdict {
     expect_internal_error(reply, "failing_prompt")
 }
 
-fn get(cx: &Cx, name: &Value, arguments: Map<String, Value>) -> mcpgrill_core::session::Call {
+fn get(cx: &Cx, name: &Value, arguments: Map<String, Value>) -> Call {
     cx.session().request("prompts/get", json!({"name": name, "arguments": arguments}))
 }
 

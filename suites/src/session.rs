@@ -1,6 +1,6 @@
 //! The sessions of Streamable HTTP, up to 2025-11-25.
 
-use http::{HeaderValue, Method};
+use http::HeaderValue;
 use mcpgrill_protocol::headers::SESSION_ID;
 
 use crate::prelude::*;

@@ -1,7 +1,6 @@
 //! The HTTP+SSE transport of 2024-11-05.
 
 use fluent_uri::UriRef;
-use http::Method;
 use mcpgrill_core::transcript::Frame;
 
 use crate::prelude::*;

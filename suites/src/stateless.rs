@@ -1,9 +1,5 @@
 //! From 2026-07-28 on, each request stands alone.
 
-use futures_util::future::join_all;
-use mcpgrill_core::session::Call;
-use mcpgrill_protocol::meta;
-
 use crate::flawed_request::{Flawed, plain_request};
 use crate::prelude::*;
 use crate::result::results;

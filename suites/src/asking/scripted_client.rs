@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::client::{Answerer, Client, declining, silent};
-use mcpgrill_protocol::meta;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::Ask;

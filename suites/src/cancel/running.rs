@@ -1,10 +1,5 @@
 //! What becomes of a call that is cancelled while it runs.
 
-use std::time::Duration;
-
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::session::{Call, Pending};
-use mcpgrill_protocol::marker;
 use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
 use super::{BEHAVIOUR, cancels_by_notification};

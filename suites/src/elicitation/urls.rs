@@ -1,7 +1,6 @@
 //! Elicitation by URL. No URL is ever opened.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use mcpgrill_core::config::names_a_secret;
 use mcpgrill_protocol::client::declining;

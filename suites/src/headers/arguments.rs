@@ -1,10 +1,7 @@
 //! `Mcp-Param-*`: the headers that repeat the tool arguments which `x-mcp-header` marks.
 
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::generate::sample;
 use mcpgrill_protocol::headers::mirrored_arguments;
-use mcpgrill_protocol::marker;
 use mcpgrill_protocol::surface::Tool;
 
 use super::{VALIDATION, VALUE_ENCODING, expect_mismatch, expect_no_mismatch};

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use mcpgrill_core::session::Call;
 use mcpgrill_core::wire::Endpoint;
 use mcpgrill_protocol::headers::{METHOD, NAME, wrapped};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

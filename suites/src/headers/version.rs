@@ -1,8 +1,6 @@
 //! `MCP-Protocol-Version`.
 
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::headers::PROTOCOL_VERSION;
-use mcpgrill_protocol::meta;
 
 use super::expect_mismatch;
 use crate::flawed_request::{Flawed, UNKNOWN_VERSION, plain_request};

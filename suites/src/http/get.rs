@@ -3,9 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use http::Method;
-use mcpgrill_core::transcript::Exchange;
-
 use super::STREAMABLE;
 use super::streams::{Stream, Tokens, is_stream, soon};
 use crate::prelude::*;

@@ -1,8 +1,5 @@
 //! `Origin`, by which a server tells that a web page is calling it.
 
-use http::Method;
-use mcpgrill_core::session::Call;
-
 use super::streams::soon;
 use crate::flawed_request::plain_request;
 use crate::prelude::*;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use http::Method;
-use mcpgrill_core::transcript::{End, Exchange};
+use mcpgrill_core::transcript::End;
 
 use super::get::opening_get;
 use super::streams::{is_excused, members, request_ids};

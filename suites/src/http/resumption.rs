@@ -1,12 +1,8 @@
 //! Event ids, and what becomes of a stream whose connection is lost.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use http::Method;
-use mcpgrill_core::session::Pending;
 use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
-use mcpgrill_protocol::marker;
 
 use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, is_stream, overlap, soon};
 use super::{SENDING, STREAMABLE};

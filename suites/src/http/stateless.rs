@@ -1,6 +1,5 @@
 //! The statuses of 2026-07-28, and how a server with no other revision treats what older clients send.
 
-use http::Method;
 use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
 
 use super::STREAMABLE;

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::future::join_all;
-use http::Method;
-use mcpgrill_core::transcript::{End, Exchange, Frame, Head, Request};
+use mcpgrill_core::transcript::{End, Frame, Head};
 use mcpgrill_protocol::headers::LAST_EVENT_ID;
 use mcpgrill_protocol::meta::{PROGRESS_TOKEN, RELATED_TASK};
 

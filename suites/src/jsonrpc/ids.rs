@@ -2,8 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use http::Method;
-use mcpgrill_core::transcript::{Exchange, Request};
 use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
 
 use super::envelope::{is_foreign, is_provoked, judge_unasked, responses};

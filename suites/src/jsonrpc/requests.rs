@@ -1,9 +1,5 @@
 //! Requests are answered, and notifications are not.
 
-use futures_util::future::join_all;
-use mcpgrill_core::session::Pending;
-use mcpgrill_core::transcript::Exchange;
-
 use crate::prelude::*;
 
 pub(super) const REQUEST_ANSWERED: Check = Check {

@@ -1,6 +1,5 @@
 //! What a server may send, and when, given what the handshake agreed.
 
-use mcpgrill_core::transcript::Request;
 use mcpgrill_protocol::client::{Client, declining, silent};
 use mcpgrill_protocol::surface::declares;
 
@@ -26,7 +25,7 @@ async fn no_early_requests(cx: &Cx) -> Verdict {
     let session = cx.connect(&cx.options().client(Client::capable(cx.revision, declining))).await?;
     session.adopt(session.initialize(cx.revision.as_str()).await)?;
     if cx.transport == Transport::Http {
-        session.http(http::Method::GET).send();
+        session.http(Method::GET).send();
     }
     // Some servers hold back even a ping until the handshake is complete.
     let ping = session.request("ping", Value::Null).send();

@@ -1,8 +1,5 @@
 //! Bringing a change about, and hearing of it.
 
-use http::Method;
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::session::Pending;
 use mcpgrill_core::transcript::Seq;
 use mcpgrill_protocol::meta::SUBSCRIPTION_ID;
 

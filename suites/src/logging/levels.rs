@@ -127,6 +127,6 @@ fn less_severe(asked: &str, log: &Message) -> Stop {
     Stop::fail(format!("no message below {asked}"), format!("one at {}", log["params"]["level"])).showing(log)
 }
 
-fn set_level(cx: &Cx, level: &str) -> mcpgrill_core::session::Call {
+fn set_level(cx: &Cx, level: &str) -> Call {
     cx.session().request("logging/setLevel", json!({"level": level}))
 }

@@ -5,7 +5,6 @@ mod results;
 mod retries;
 mod state;
 
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::client::accepting;
 
 use crate::asking::{AskingCall, ScriptedClient, nothing_from, survey_asking};

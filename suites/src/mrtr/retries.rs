@@ -1,7 +1,5 @@
 //! Retries that never come, or bring the wrong answers.
 
-use mcpgrill_core::session::Call;
-
 use super::{WORKFLOW, completing, last_retry, last_round_has, with_param};
 use crate::asking::ScriptedClient;
 use crate::prelude::*;

@@ -2,12 +2,6 @@
 //!
 //! State that can do no harm may go unprotected, so these checks need the user's word that it matters.
 
-use std::time::Duration;
-
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::config::auth::TokenKind;
-use mcpgrill_core::session::Call;
-
 use super::{WORKFLOW, completing, last_retry, last_round_has, with_param};
 use crate::asking::AskingCall;
 use crate::prelude::*;

@@ -1,7 +1,5 @@
 //! Access control on tools and resources, and what may be cached for everyone.
 
-use mcpgrill_core::config::auth::TokenKind;
-
 use super::auth::gate;
 use super::calls::{heard, read_resource, refused, session_of};
 use crate::prelude::*;

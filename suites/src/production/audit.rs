@@ -6,11 +6,8 @@ use std::io;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::policy::AuditField;
 use mcpgrill_core::config::policy::AuditField::*;
-use mcpgrill_protocol::marker;
 
 use super::calls::{call_marked, heard, until};
 use super::disclosure::{NAME_SECRETS, secrets};

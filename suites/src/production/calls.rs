@@ -1,12 +1,9 @@
 //! Making the calls that a promise names, and reading what they show.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::policy::{IdPointer, ToolCall};
-use mcpgrill_core::session::{Call, Credential};
-use mcpgrill_protocol::marker;
+use mcpgrill_core::session::Credential;
 
 use crate::prelude::*;
 

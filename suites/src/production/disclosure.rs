@@ -1,8 +1,5 @@
 //! What completions, log messages and failures must not reveal.
 
-use mcpgrill_core::config::auth::TokenKind;
-use mcpgrill_protocol::meta;
-
 use super::calls::withholds;
 use crate::leaks::{holds_secret, stack_trace_in};
 use crate::prelude::*;

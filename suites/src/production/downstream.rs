@@ -1,9 +1,5 @@
 //! How the server copes when a service that it depends on fails or hangs.
 
-use std::time::Duration;
-
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::fixtures::{Condition, Downstream};
 
 use super::auth::gate;

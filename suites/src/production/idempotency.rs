@@ -1,7 +1,5 @@
 //! A creating call that is sent again creates nothing more.
 
-use mcpgrill_protocol::marker;
-
 use super::calls::{allowed, call_marked, created_id, heard, no_id};
 use super::{PROMISED, stated};
 use crate::prelude::*;

@@ -1,6 +1,5 @@
 //! A client may land on any replica.
 
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::session::Credential;
 use mcpgrill_protocol::headers;
 use url::Url;

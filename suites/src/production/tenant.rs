@@ -1,10 +1,7 @@
 //! No tenant sees another's data. The second tenant holds a marker, and the first tries to see it.
 
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::policy::Tenants;
 use mcpgrill_core::target::Target;
-use mcpgrill_protocol::marker;
 
 use super::calls::{allowed, call_marked, created_id, needs_id, no_id, session_of, shows, until, with_id, withholds};
 use super::lint::names_a_tenant;

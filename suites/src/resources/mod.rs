@@ -28,7 +28,7 @@ pub(crate) const CHECKS: &[Check] = &[
     subscribing::UPDATES_ONLY_IF_SUBSCRIBED,
 ];
 
-fn read(cx: &Cx, uri: &str) -> mcpgrill_core::session::Call {
+fn read(cx: &Cx, uri: &str) -> Call {
     cx.session().request("resources/read", json!({"uri": uri}))
 }
 

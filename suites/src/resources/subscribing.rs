@@ -1,9 +1,5 @@
 //! Subscriptions to single resources.
 
-use std::time::Duration;
-
-use mcpgrill_core::config::Probe;
-
 use super::listed_uris;
 use crate::content::ABSENT;
 use crate::lists::admitted;

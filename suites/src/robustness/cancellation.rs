@@ -1,7 +1,5 @@
 //! Cancellations at each stage of a call, and of each kind of id.
 
-use mcpgrill_core::session::Call;
-
 use super::handshake::{REPEATED_HANDSHAKE, UNOWED_TIMEOUT, follow_replacement};
 use super::offer::{deliver, offer, outlast, quick_call, still_served};
 use super::{OUTLIVED, WITH_A_HANDSHAKE};

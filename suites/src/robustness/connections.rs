@@ -59,7 +59,7 @@ pub(super) const DROPPED_EVENT_STREAM: Check = Check {
 async fn dropped_event_stream(cx: &Cx) -> Verdict {
     let session = cx.fresh_session().await?;
     for round in 0..RECONNECTIONS {
-        let stream = session.http(http::Method::GET).broken().send();
+        let stream = session.http(Method::GET).broken().send();
         still_served(cx, &session).await.showing(&stream.exchange)?;
         // Some servers send no headers until they have an event.
         let head = stream.head_within(cx.target().limits.grace).await;

@@ -1,6 +1,5 @@
 //! Sound JSON with the wrong type at some level of the envelope.
 
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
 use super::offer::{answers, outlives, raw, with_member};

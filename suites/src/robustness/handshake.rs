@@ -1,8 +1,5 @@
 //! Messages out of the lifecycle's order.
 
-use std::time::Duration;
-
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::headers::SESSION_ID;
 
 use super::offer::{deliver, no_server_error, outlives, still_served};

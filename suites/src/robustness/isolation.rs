@@ -1,9 +1,6 @@
 //! Calls that overlap each get their own answer.
 
 use futures_util::future::try_join;
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::session::{Call, Pending};
-use mcpgrill_protocol::marker;
 
 use super::{ALWAYS, ROBUST};
 use crate::prelude::*;

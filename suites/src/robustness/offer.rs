@@ -1,6 +1,5 @@
 //! Handing a server bad input, and seeing that it goes on.
 
-use mcpgrill_core::session::Call;
 use mcpgrill_core::supervisor::check_session;
 use mcpgrill_core::transcript::End;
 

@@ -1,7 +1,5 @@
 //! Bytes that strain the reader and the JSON parser.
 
-use mcpgrill_core::session::Call;
-
 use super::offer::{answers, carrying, outlives, raw};
 use super::{ALWAYS, ANSWERED, OUTLIVED, ROBUST};
 use crate::prelude::*;

@@ -3,8 +3,6 @@
 mod ending;
 mod subscription;
 
-use mcpgrill_core::transcript::Request;
-use mcpgrill_protocol::meta;
 use subscription::{ACKNOWLEDGED, KINDS, Kind, Listening, Subscription, listen, tag};
 pub(crate) use subscription::{LISTEN, is_change};
 

@@ -1,7 +1,6 @@
 //! A transcript seen subscription by subscription, and the subscriptions that the checks open.
 
-use mcpgrill_core::session::Pending;
-use mcpgrill_core::transcript::{End, Request};
+use mcpgrill_core::transcript::End;
 use mcpgrill_protocol::meta::SUBSCRIPTION_ID;
 
 use crate::cancel::CANCELLED;
@@ -132,7 +131,7 @@ pub(super) async fn listen(cx: &Cx) -> Listening {
             // The narrow ones show most faults, and may be answered last.
             tokio::join!(takes_up(cx, &narrow), takes_up(cx, &empty));
         }
-        Listening { is_taken_up, reply: wide.reply_within(std::time::Duration::ZERO).await }
+        Listening { is_taken_up, reply: wide.reply_within(Duration::ZERO).await }
     };
     cx.once("subscriptions", setup).await
 }

@@ -1,6 +1,5 @@
 //! Keeping one caller's tasks from another.
 
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::names_a_secret;
 
 use super::setup::{Task, any_task_call, spare};

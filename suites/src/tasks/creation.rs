@@ -1,7 +1,6 @@
 //! The answer that announces a task.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use super::setup::{Followed, Task, any_task_call, creation, followed, spare};
 use super::{FOLLOWED, TOO_QUICK, created, has_ended, must_hold, should_hold};

@@ -1,12 +1,9 @@
 //! The few tasks that a revision's checks start, and share.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::future::{join, try_join_all};
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::session::Call;
 use mcpgrill_protocol::client::{accepting, declining, silent};
-use mcpgrill_protocol::meta;
 use mcpgrill_protocol::tool_policy::Access;
 
 use crate::asking::{ELICITATION, ScriptedClient};

@@ -7,6 +7,7 @@ use mcpgrill_protocol::meta::{PROGRESS_TOKEN, RELATED_TASK};
 use super::setup::{Asking, asking};
 use super::{FOLLOWED, created, described, has_ended, must_hold, should_hold};
 use crate::prelude::*;
+use crate::progress::stream_of;
 
 pub(super) const TERMINAL_IS_FINAL: Check = Check {
     id: "tasks/terminal-is-final",
@@ -92,8 +93,6 @@ pub(super) const PROGRESS_TOKEN_KEPT: Check = Check {
 };
 
 fn progress_token_kept(transcript: &Transcript, tally: &mut Tally) {
-    // Streams have no order among themselves.
-    let stream = |message: &Message| message.frame.stream.as_ref().map(|stream| stream.seq);
     for (creation, task) in created(transcript) {
         let token = creation.request.as_ref().map_or(&Value::Null, |request| request.meta(PROGRESS_TOKEN));
         let is_its_end = |(_, told): &(&Message, &Value)| told["taskId"] == task["taskId"] && has_ended(told);
@@ -101,8 +100,9 @@ fn progress_token_kept(transcript: &Transcript, tally: &mut Tally) {
         for notice in transcript.calls_of("notifications/progress").filter(|_| !token.is_null()) {
             let params = &notice["params"];
             if params[PROGRESS_TOKEN] == *token {
+                // Streams have no order among themselves.
                 let is_late =
-                    endings.iter().any(|end| stream(end) == stream(notice) && end.frame.seq < notice.frame.seq);
+                    endings.iter().any(|end| stream_of(end) == stream_of(notice) && end.frame.seq < notice.frame.seq);
                 tally.expect(notice, !is_late, "no progress once the task has ended", || "more progress".to_owned());
             } else if task["taskId"].is_string() && params["_meta"][RELATED_TASK]["taskId"] == task["taskId"] {
                 tally.expect(notice, false, "the token of the task's request", || "another token".to_owned());

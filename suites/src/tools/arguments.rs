@@ -1,6 +1,5 @@
 //! Calls whose arguments break the tool's own `inputSchema`, each derived from a plain call.
 
-use mcpgrill_core::config::Probe;
 use mcpgrill_protocol::generate::sample;
 use mcpgrill_protocol::schema;
 use mcpgrill_protocol::schema::Dialect;

@@ -1,7 +1,5 @@
 //! Which way a call fails: as a JSON-RPC error, or as a result with `isError`.
 
-use mcpgrill_core::config::Probe;
-
 use super::DECLARED;
 use crate::calls::{NO_CALL, lacking, succeeding};
 use crate::content::ABSENT;

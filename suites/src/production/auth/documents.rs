@@ -1,6 +1,5 @@
 //! Fetching OAuth metadata. No request made here carries a credential, whatever origin it goes to.
 
-use http::Method;
 use mcpgrill_core::session::Credential;
 use url::{Host, Position, Url};
 

@@ -1,6 +1,5 @@
 //! The authorization server's endpoints, which 2025-03-26 expects at the MCP server's own origin.
 
-use http::Method;
 use url::Url;
 
 use super::documents::{at_origin, is_loopback, is_same_origin, json};

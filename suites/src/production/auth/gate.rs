@@ -1,12 +1,9 @@
 //! The request on which credentials are tried, and how the server guards it.
 
-use http::Method;
 use http::header::WWW_AUTHENTICATE;
-use mcpgrill_core::config::Probe;
-use mcpgrill_core::config::auth::TokenKind;
-use mcpgrill_core::session::{Call, Credential, NotOpened};
+use mcpgrill_core::session::{Credential, NotOpened};
 use mcpgrill_core::target::Target;
-use mcpgrill_protocol::{headers, marker};
+use mcpgrill_protocol::headers;
 
 use super::documents;
 use crate::prelude::*;

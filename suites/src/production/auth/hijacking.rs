@@ -1,7 +1,5 @@
 //! A session id or a state handle is no credential.
 
-use mcpgrill_core::config::auth::TokenKind;
-
 use super::AUTH;
 use super::gate::{Gate, anonymously, bearing, is_served};
 use crate::prelude::*;

@@ -1,6 +1,5 @@
 //! Whether a token is asked for, on every request and in the right place.
 
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::names_a_secret;
 
 use super::gate::{AUTHORIZATION, Gate, anonymously, bearing, is_served, made_up_token};
@@ -173,7 +172,7 @@ async fn no_data(cx: &Cx) -> Verdict {
     let Some((create, list)) = tenants.and_then(|tenants| tenants.create.as_ref().zip(tenants.list.as_ref())) else {
         return Ok(());
     };
-    let marker = mcpgrill_protocol::marker::new();
+    let marker = marker::new();
     bearing(&made_up)(call_marked(&session, allowed(cx, create)?, &marker)).await;
     withholds(
         &cx.session().call_tool(allowed(cx, list)?).await,

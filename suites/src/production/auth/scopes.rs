@@ -1,7 +1,5 @@
 //! What a token with too few scopes, or a broader one, gets.
 
-use mcpgrill_core::config::auth::TokenKind;
-
 use super::gate::{Challenge, Gate, Guarded, bearing, is_served};
 use super::{AUTH, ERROR_HANDLING, documents};
 use crate::prelude::*;

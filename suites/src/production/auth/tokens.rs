@@ -1,8 +1,5 @@
 //! Which tokens are refused: made-up, expired, meant for another server, or from another issuer.
 
-use std::time::Duration;
-
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::auth::TokenKind::*;
 
 use super::gate::{Gate, bearing, is_served};

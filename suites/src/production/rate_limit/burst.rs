@@ -1,9 +1,8 @@
 //! A bounded burst of one request, and what it shows of a limit.
 
 use std::num::NonZeroU32;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use futures_util::future::join_all;
 use mcpgrill_core::config::policy::RateLimit;
 
 use crate::prelude::*;

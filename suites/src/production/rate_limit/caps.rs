@@ -1,6 +1,5 @@
 //! The limits on open sessions and on the size of one result.
 
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::session::{Credential, NotOpened, SessionOptions};
 
 use super::burst::{TOLERANCE, is_limit};

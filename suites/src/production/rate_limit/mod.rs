@@ -3,9 +3,8 @@
 mod burst;
 pub mod caps;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use mcpgrill_core::config::auth::TokenKind;
 use mcpgrill_core::config::policy::{RateLimit, RefusalForm};
 
 use self::burst::{Burst, LONGEST_WAIT, Quota, Repeated, is_limit};
@@ -76,12 +75,6 @@ fn refusal(burst: &Burst) -> Result<&Reply, Stop> {
     })
 }
 
-/// The wait that a refusal names, in any form.
-fn named_wait(limits: &RateLimit, reply: &Reply) -> Option<Duration> {
-    let key = limits.wait_key.as_deref();
-    reply.named_wait(key)
-}
-
 /// Passes if the neighbour is served while the first tenant, who keeps on calling, is refused.
 async fn spares(neighbour: Result<Session, Stop>, calls: &Repeated<'_>, quota: Quota) -> Verdict {
     let theirs = Repeated { session: &neighbour?, ..*calls };
@@ -104,7 +97,9 @@ async fn serves_after_wait(limits: &RateLimit, calls: &Repeated<'_>, first: &Rep
     let mut refusal = Some(call().await).filter(is_limit).unwrap_or_else(|| first.clone());
     // The heartbeat may take the first slot of a limit on all requests, so there is a second try.
     for is_last in [false, true] {
-        let wait = named_wait(limits, &refusal).ok_or_else(|| Stop::not_applicable("the refusal names no wait"))?;
+        let wait = refusal
+            .named_wait(limits.wait_key.as_deref())
+            .ok_or_else(|| Stop::not_applicable("the refusal names no wait"))?;
         if wait > LONGEST_WAIT {
             return Err(Stop::untested(
                 "the refusal names a wait of over two minutes; set a shorter window for testing",
