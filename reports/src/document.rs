@@ -6,8 +6,9 @@ use mcpgrill_core::report::{Kind, Level, Report};
 use crate::page::Page;
 use crate::{Case, Conclusion, Diff, Matrix, html, json, junit, markdown, sarif, terminal};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, derive_more::From)]
 pub enum Document {
+    #[from(Report)]
     Report(Box<Report>),
     Diff(Diff),
     Matrix(Matrix),
@@ -21,12 +22,6 @@ pub enum Format {
     Sarif,
     Markdown,
     Html,
-}
-
-impl From<Report> for Document {
-    fn from(report: Report) -> Self {
-        Self::Report(Box::new(report))
-    }
 }
 
 impl Document {

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 /// What a piece of text means to the reader. Each format picks the colour.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Tone {
     Plain,
     Strong,

@@ -1,46 +1,35 @@
 //! How the server behaves. Profiles and faults change it before the server starts.
 
 use serde_json::{Value, json};
+use smart_default::SmartDefault;
 
 use crate::orders::Tool;
 use crate::protocol::{HANDSHAKE_REVISIONS, STATELESS, asking, tasks};
 use crate::{orders, production, transport};
 
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Settings {
     /// Oldest first.
+    #[default([HANDSHAKE_REVISIONS, &[STATELESS]].concat())]
     pub revisions: Vec<&'static str>,
     /// What is declared, and so what is served.
+    #[default(json!({
+        "tools": {"listChanged": true},
+        "resources": {"listChanged": true, "subscribe": true},
+        "prompts": {"listChanged": true},
+        "completions": {},
+        "logging": {},
+    }))]
     pub capabilities: Value,
+    #[default(8)]
     pub page_size: usize,
+    #[default(orders::tools())]
     pub tools: Vec<Tool>,
     pub stdio: transport::stdio::Settings,
     pub http: transport::http::Settings,
     pub asking: asking::Settings,
     pub tasks: tasks::Settings,
     pub production: production::Settings,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            revisions: [HANDSHAKE_REVISIONS, &[STATELESS]].concat(),
-            capabilities: json!({
-                "tools": {"listChanged": true},
-                "resources": {"listChanged": true, "subscribe": true},
-                "prompts": {"listChanged": true},
-                "completions": {},
-                "logging": {},
-            }),
-            page_size: 8,
-            tools: orders::tools(),
-            stdio: Default::default(),
-            http: Default::default(),
-            asking: Default::default(),
-            tasks: Default::default(),
-            production: Default::default(),
-        }
-    }
 }
 
 impl Settings {

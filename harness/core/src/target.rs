@@ -1,6 +1,5 @@
 //! A configuration in use: where it came from, and what a run keeps beside it.
 
-use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,8 +13,10 @@ use crate::scrub::Scrubber;
 use crate::tracing::Tracing;
 
 /// It dereferences to its configuration.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, derive_more::Deref, derive_more::DerefMut)]
 pub struct Target {
+    #[deref]
+    #[deref_mut]
     config: Config,
     /// The target file or client configuration that it came from.
     file: Option<String>,
@@ -114,20 +115,6 @@ impl Target {
         let elapsed = report.run.started.parse().map(|started| jiff::Timestamp::now().duration_since(started));
         report.run.seconds = elapsed.map_or(0.0, |elapsed| elapsed.as_millis() as f64 / 1000.0);
         report.run.traces = self.tracing.as_ref().map(|tracing| tracing.conclude(report, &self.scrubber));
-    }
-}
-
-impl Deref for Target {
-    type Target = Config;
-
-    fn deref(&self) -> &Config {
-        &self.config
-    }
-}
-
-impl DerefMut for Target {
-    fn deref_mut(&mut self) -> &mut Config {
-        &mut self.config
     }
 }
 

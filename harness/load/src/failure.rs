@@ -9,7 +9,8 @@ use mcpgrill_protocol::raw::Unsuccessful;
 /// Far more than a report shows, so that a secret which straddles the report's cut is still found whole.
 const QUOTED_BYTES: usize = 16 * 1024;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     Connection,
     OutOfFiles,
@@ -17,9 +18,12 @@ pub enum Kind {
     Timeout,
     /// It was due, and no session became free to send it.
     NotSent,
+    #[strum(to_string = "http-{0}")]
     Http(u16),
+    #[strum(to_string = "jsonrpc{0:+}")]
     JsonRpc(i64),
     RateLimited,
+    #[strum(to_string = "is-error")]
     ToolError,
     InputRequired,
     /// The HTTP response ended with no JSON-RPC response in it.
@@ -65,31 +69,6 @@ impl Kind {
                 self.because(format_args!("{problem}: {start}"))
             }
         }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Http(status) => return write!(f, "http-{status}"),
-            Self::JsonRpc(code) if *code < 0 => return write!(f, "jsonrpc{code}"),
-            Self::JsonRpc(code) => return write!(f, "jsonrpc+{code}"),
-            Self::Connection => "connection",
-            Self::OutOfFiles => "out-of-files",
-            Self::OutOfPorts => "out-of-ports",
-            Self::Timeout => "timeout",
-            Self::NotSent => "not-sent",
-            Self::RateLimited => "rate-limited",
-            Self::ToolError => "is-error",
-            Self::InputRequired => "input-required",
-            Self::NoAnswer => "no-answer",
-            Self::TooLarge => "too-large",
-            Self::Malformed => "malformed",
-            Self::OffSchema => "off-schema",
-            Self::WrongId => "wrong-id",
-            Self::WrongMarker => "wrong-marker",
-            Self::WrongRevision => "wrong-revision",
-        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Playing the client's side: answering the server's requests, and giving input that a result asks for.
 
 use serde_json::{Value, json};
+use smart_default::SmartDefault;
 
 use crate::generate::sample;
 use crate::jsonrpc::METHOD_NOT_FOUND;
@@ -14,17 +15,13 @@ pub const ROOT_URI: &str = "file:///mcpgrill-root.invalid";
 /// The result for one of the server's requests, or `None` to leave it unanswered.
 pub type Answerer = fn(&Value) -> Option<Value>;
 
-#[derive(Debug, Clone)]
+/// By default it declares nothing.
+#[derive(Debug, Clone, SmartDefault)]
 pub struct Client {
+    #[default(json!({}))]
     pub capabilities: Value,
+    #[default(declining)]
     pub answer: Answerer,
-}
-
-impl Default for Client {
-    /// Declares nothing.
-    fn default() -> Self {
-        Self { capabilities: json!({}), answer: declining }
-    }
 }
 
 impl Client {

@@ -1,13 +1,14 @@
 //! The revisions of the specification, and the transports that carry them.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 /// A revision of the specification. Later revisions compare greater.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[serde(try_from = "String", into = "&'static str")]
+#[display("{}", self.as_str())]
 pub enum Revision {
     V2024_11_05,
     V2025_03_26,
@@ -72,14 +73,9 @@ impl From<Revision> for &'static str {
     }
 }
 
-impl fmt::Display for Revision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[display("{}", self.as_str())]
 pub enum Transport {
     Stdio,
     /// Streamable HTTP.
@@ -106,11 +102,5 @@ impl Transport {
             Self::Http => agreed.max(Revision::V2025_03_26),
             Self::Sse => Revision::V2024_11_05,
         }
-    }
-}
-
-impl fmt::Display for Transport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }

@@ -1,7 +1,5 @@
 //! What a server offers: its identity, capabilities, tools, prompts and resources.
 
-use std::ops::Deref;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -48,7 +46,7 @@ pub fn declares(capabilities: &Value, path: &str) -> bool {
 }
 
 /// A tool's definition as the server listed it, sound or not. It dereferences to its JSON.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, derive_more::Deref)]
 pub struct Tool(pub Value);
 
 impl Tool {
@@ -89,14 +87,6 @@ impl Tool {
         let counted = arguments.filter(|(name, schema)| counts(name, schema)).map(|(name, _)| name.as_str());
         let mut names = counted.chain([self.name()]).map(str::to_ascii_lowercase);
         names.any(|name| SLOW_WORDS.iter().any(|word| name.contains(word)))
-    }
-}
-
-impl Deref for Tool {
-    type Target = Value;
-
-    fn deref(&self) -> &Value {
-        &self.0
     }
 }
 

@@ -36,16 +36,12 @@ pub(crate) struct Executor<'a> {
 }
 
 /// Why a revision's checks were not all run.
+#[derive(derive_more::From)]
 pub(crate) enum Abort {
     /// The server could be restarted, but going on would take too long.
     GaveUp(String),
+    #[from]
     ServerGone(CannotTest),
-}
-
-impl From<CannotTest> for Abort {
-    fn from(cause: CannotTest) -> Self {
-        Self::ServerGone(cause)
-    }
 }
 
 impl Executor<'_> {

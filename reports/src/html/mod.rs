@@ -20,19 +20,6 @@ pub fn render(page: &Page) -> String {
     printable(&Html { page }.render().unwrap_or_default().replace("\r\n", "\n")) + "\n"
 }
 
-impl Tone {
-    fn class(self) -> &'static str {
-        match self {
-            Self::Plain => "plain",
-            Self::Strong => "strong",
-            Self::Dim => "dim",
-            Self::Good => "good",
-            Self::Warn => "warn",
-            Self::Bad => "bad",
-        }
-    }
-}
-
 /// The CSS class of each value of each facet. They are numbered, since a value may be any text.
 struct Facets<'a>(BTreeMap<&'static str, BTreeMap<&'a str, String>>);
 

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use serde_json::Value;
+use smart_default::SmartDefault;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -16,16 +17,11 @@ use crate::server::Server;
 const READ_AT_ONCE: usize = 64 * 1024;
 const WRITTEN_AT_ONCE: usize = 64;
 
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Settings {
     /// How much of a read completes the current message, if it does.
+    #[default(line_length)]
     pub frame_length: fn(&[u8]) -> Option<usize>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { frame_length: line_length }
-    }
 }
 
 pub fn line_length(read: &[u8]) -> Option<usize> {

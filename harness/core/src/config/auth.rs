@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use smart_default::SmartDefault;
 
 use super::Config;
 
@@ -96,16 +97,19 @@ pub enum TokenSource {
 }
 
 /// How the test issuer mints tokens.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct IssuerSettings {
     /// 0 picks a free one.
     pub port: u16,
     /// Keeps the signing key between runs. It is made if it is missing.
     pub key_file: Option<PathBuf>,
+    #[default(Algorithm::Rs256)]
     pub algorithm: Algorithm,
     /// The subjects of the valid, the other user's and the other tenant's token.
+    #[default(["user-a", "user-b", "user-c"].map(str::to_owned))]
     pub users: [String; 3],
+    #[default("tenant_id")]
     pub tenant_claim: String,
     /// Further claims for every token.
     pub claims: Map<String, Value>,
@@ -113,28 +117,11 @@ pub struct IssuerSettings {
     pub narrow_scopes: Vec<String>,
     pub broad_scopes: Vec<String>,
     #[serde(deserialize_with = "super::duration")]
+    #[default(Duration::from_secs(3600))]
     pub lifetime: Duration,
     /// How long the server honours a token after its expiry. Stating it lets one expire in the middle of a session.
     #[serde(deserialize_with = "super::optional_duration")]
     pub leeway: Option<Duration>,
-}
-
-impl Default for IssuerSettings {
-    fn default() -> Self {
-        Self {
-            port: 0,
-            key_file: None,
-            algorithm: Algorithm::Rs256,
-            users: ["user-a", "user-b", "user-c"].map(str::to_owned),
-            tenant_claim: "tenant_id".to_owned(),
-            claims: Map::new(),
-            scopes: Vec::new(),
-            narrow_scopes: Vec::new(),
-            broad_scopes: Vec::new(),
-            lifetime: Duration::from_secs(3600),
-            leeway: None,
-        }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -3,40 +3,34 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use super::duration;
 use crate::BadInput;
 
 pub(crate) const MIB: usize = 1 << 20;
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// How long an answer may take.
     #[serde(deserialize_with = "duration")]
+    #[default(Duration::from_secs(10))]
     pub timeout: Duration,
     /// How long a launched server may take to open its port or give its first answer.
     #[serde(deserialize_with = "duration")]
+    #[default(Duration::from_secs(30))]
     pub startup_timeout: Duration,
     /// How long to keep listening for an unwanted answer once a later request has been answered.
     #[serde(deserialize_with = "duration")]
+    #[default(Duration::from_millis(100))]
     pub grace: Duration,
     /// The largest line, event or body.
+    #[default(32)]
     pub max_message_mib: usize,
     /// The most pages of one list.
+    #[default(2500)]
     pub max_pages: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            timeout: Duration::from_secs(10),
-            startup_timeout: Duration::from_secs(30),
-            grace: Duration::from_millis(100),
-            max_message_mib: 32,
-            max_pages: 2500,
-        }
-    }
 }
 
 impl Limits {

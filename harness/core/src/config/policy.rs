@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use smart_default::SmartDefault;
 
 use super::Probe;
 
@@ -36,20 +37,15 @@ impl<'de> Deserialize<'de> for ToolCall {
 }
 
 /// Where a creating call's result holds the new id: a JSON pointer into its structured content or JSON text.
-#[derive(Debug, Clone, Deserialize)]
-pub struct IdPointer(pub String);
-
-impl Default for IdPointer {
-    fn default() -> Self {
-        Self("/id".to_owned())
-    }
-}
+#[derive(Debug, Clone, Deserialize, SmartDefault)]
+pub struct IdPointer(#[default("/id")] pub String);
 
 /// No tenant sees another's data.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tenants {
     /// The tenants of the valid and of the other tenant's token.
+    #[default(["tenant-a", "tenant-b"].map(str::to_owned))]
     pub ids: [String; 2],
     /// Stores `{unique}` for the caller's tenant.
     pub create: Option<ToolCall>,
@@ -64,21 +60,6 @@ pub struct Tenants {
     pub read: Option<ToolCall>,
     /// The URI of the record `{id}`.
     pub resource: Option<String>,
-}
-
-impl Default for Tenants {
-    fn default() -> Self {
-        Self {
-            ids: ["tenant-a", "tenant-b"].map(str::to_owned),
-            create: None,
-            id_at: IdPointer::default(),
-            marker: None,
-            list: None,
-            argument: None,
-            read: None,
-            resource: None,
-        }
-    }
 }
 
 /// A state handle serves only the user who made it.

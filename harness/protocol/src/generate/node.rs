@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use jsonschema::{Draft, Registry};
 use regex::bytes::Regex;
 use serde_json::Value;
+use smart_default::SmartDefault;
 
 use super::kinds::Kinds;
 use super::numbers::Limits;
@@ -23,14 +24,8 @@ pub(super) const DEEPEST: usize = 24;
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r#"\B['"`]([\w/:.+-]{1,40})['"`]"#));
 
 /// The least and most of a length or count.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Span(pub usize, pub usize);
-
-impl Default for Span {
-    fn default() -> Self {
-        Self(0, usize::MAX)
-    }
-}
+#[derive(Debug, Clone, Copy, SmartDefault)]
+pub(super) struct Span(pub usize, #[default(usize::MAX)] pub usize);
 
 impl Span {
     fn read(schema: &Value, least: &str, most: &str) -> Self {

@@ -1,6 +1,7 @@
 //! Drawing numbers.
 
 use serde_json::Value;
+use smart_default::SmartDefault;
 
 use super::Style;
 use super::draw::{Drawing, Parts, Stuck};
@@ -14,17 +15,13 @@ const FRACTIONS: [f64; 6] = [0.5, -0.5, 0.1, 1e-7, 5e-324, 0.300_000_000_000_000
 const WIDTHS: [i32; 6] = [16, 31, 32, 53, 53, 63];
 
 /// Inclusive bounds, and what a number must be a multiple of.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, SmartDefault)]
 pub(super) struct Limits {
+    #[default(f64::MIN)]
     pub low: f64,
+    #[default(f64::MAX)]
     pub high: f64,
     pub step: Option<f64>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { low: f64::MIN, high: f64::MAX, step: None }
-    }
 }
 
 impl Limits {

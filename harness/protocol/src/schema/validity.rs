@@ -1,6 +1,5 @@
 //! Whether a schema is itself valid.
 
-use std::fmt;
 use std::sync::OnceLock;
 
 use jsonschema::{Draft, Validator};
@@ -20,7 +19,8 @@ const DRAFTS: [(Draft, &str, &str); 5] = [
 ];
 
 /// A draft of JSON Schema that mcpgrill knows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[display("{}", DRAFTS[self.position()].1)]
 pub struct Dialect(pub(super) Draft);
 
 impl Dialect {
@@ -54,12 +54,6 @@ impl Dialect {
 
     fn position(self) -> usize {
         DRAFTS.iter().position(|(draft, ..)| *draft == self.0).unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Dialect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(DRAFTS[self.position()].1)
     }
 }
 

@@ -9,6 +9,7 @@ pub mod state;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use smart_default::SmartDefault;
 
 use crate::call::Call;
 use crate::orders::tool::failure;
@@ -21,19 +22,14 @@ pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 const FORMS_SINCE: &str = "2025-06-18";
 const MODES_SINCE: &str = "2025-11-25";
 
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Settings {
     /// How long an answer is waited for, and a `requestState` honoured.
+    #[default(Duration::from_secs(60))]
     pub timeout: Duration,
     /// Sends the user to a URL with error -32042, in the revision that has it.
     pub visits_by_error: bool,
     pub notary: state::Notary,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { timeout: Duration::from_secs(60), visits_by_error: false, notary: state::Notary::default() }
-    }
 }
 
 /// What a call answers when it cannot go on.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use smart_default::SmartDefault;
 
 use crate::call::Call;
 use crate::rpc::Error;
@@ -32,16 +33,11 @@ impl Claims {
 }
 
 /// Signs states, and remembers those that were redeemed until they expire.
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Notary {
+    #[default(hmac::Key::new(hmac::HMAC_SHA256, &rand::random::<[u8; 32]>()))]
     key: hmac::Key,
     redeemed: Mutex<HashMap<u64, i64>>,
-}
-
-impl Default for Notary {
-    fn default() -> Self {
-        Self { key: hmac::Key::new(hmac::HMAC_SHA256, &rand::random::<[u8; 32]>()), redeemed: Mutex::default() }
-    }
 }
 
 impl Notary {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use smart_default::SmartDefault;
 pub use task::{RELATED_TASK, Task, Waiting};
 
 use super::pages;
@@ -15,15 +16,10 @@ use crate::rpc::{Answer, Error, METHOD_NOT_FOUND};
 const REVISION: &str = "2025-11-25";
 const MOST_RUNNING_FOR_A_CALLER: usize = 100;
 
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Settings {
+    #[default(true)]
     pub offered: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { offered: true }
-    }
 }
 
 /// Oldest first.

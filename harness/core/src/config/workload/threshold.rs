@@ -1,6 +1,5 @@
 //! Promises about a load run's figures, such as `p99<50ms`.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -18,8 +17,9 @@ const MEASURES: &[(&str, Measure)] = &[
     ("handshake-errors", Measure::HandshakeErrors),
 ];
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, derive_more::Display)]
 #[serde(try_from = "String")]
+#[display("{text}")]
 pub struct Threshold {
     text: String,
     /// The one operation of the mix that it is about.
@@ -102,12 +102,6 @@ impl TryFrom<String> for Threshold {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-impl fmt::Display for Threshold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }
 
