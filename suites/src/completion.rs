@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use mcpgrill_protocol::uri_template;
 
-use crate::content::{ABSENT, count, finished, items};
+use crate::content::{ABSENT, finished, items};
 use crate::lists::{admitted, expect_internal_error};
 use crate::message_schemas::COMPLETE_RESULT;
 use crate::prelude::*;
@@ -69,7 +69,7 @@ async fn complete_some(cx: &Cx) -> Verdict {
 
 fn result_shape(transcript: &Transcript, tally: &mut Tally) {
     for (message, result) in finished(transcript, METHOD) {
-        count(tally, message, COMPLETE_RESULT.judge(transcript.revision, result));
+        tally.record(COMPLETE_RESULT.judge(transcript.revision, result).showing(message));
     }
 }
 

@@ -77,11 +77,6 @@ pub(crate) fn of_type(kind: &str) -> impl Fn(&Found) -> bool {
     move |(_, block)| block["type"] == kind
 }
 
-/// Counts `verdict` on a part of a message. A failure shows the message.
-pub(crate) fn count(tally: &mut Tally, message: &Message, verdict: Verdict) {
-    tally.record(verdict.showing(message));
-}
-
 /// A value of the server's, short enough for a failure to quote.
 pub(crate) fn quoted(value: &Value) -> String {
     clip(&value.to_string(), 120)

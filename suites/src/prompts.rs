@@ -25,6 +25,7 @@ pub(crate) const CHECKS: &[Check] = &[
 ];
 
 const DECLARED: Need = Need::Capability("prompts");
+const OF_PROMPTS: Check = Check { needs: &[DECLARED], ..CHECK };
 const ERROR_HANDLING: &[Clause] = &[should(V2024_11_05, "server/prompts#error-handling")];
 const MOST_GOT: usize = 12;
 const NO_PROMPT: &str = "no listed prompt could be got with made-up arguments";
@@ -45,36 +46,33 @@ const LIST_SERVED: Check = Check {
     id: "prompts/list-served",
     title: "A server that declares prompts lists them, each with a name",
     clauses: &[must(V2024_11_05, "server/prompts#listing-prompts"), must(V2026_07_28, "server/prompts#capabilities")],
-    needs: &[DECLARED],
     sends: "prompts/list, with empty params and with none.",
     passes: "A result with a `prompts` array, which may be empty.",
     fix: "Handle prompts/list, or do not declare the capability.",
     run: run!(lists::list_served, Listing::PROMPTS, &["name"]),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 const CONNECTION_INDEPENDENT: Check = Check {
     id: "prompts/list-connection-independent",
     title: "Every connection sees the same prompts",
     clauses: &[must(V2026_07_28, "server/prompts#capabilities")],
-    needs: &[DECLARED],
     sends: "prompts/list on a connection that has carried calls and on one that has not, twice if they differ.",
     passes: "Both list the same names.",
     fix: "Work out the list from the request's credentials alone, and not from what came before it.",
     run: run!(lists::connection_independent, Listing::PROMPTS),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 const NAMES_UNIQUE: Check = Check {
     id: "prompts/names-unique",
     title: "No two prompts have the same name",
     clauses: &[should(V2024_11_05, "server/prompts#prompt")],
-    needs: &[DECLARED],
     sends: "prompts/list, to its last page.",
     passes: "Each name occurs once in all pages.",
     fix: "Rename one of the prompts, or stop it from being registered twice.",
     run: run!(lists::names_unique, Listing::PROMPTS),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 const LIST_CHANGED_SENT: Check = Check {
@@ -93,14 +91,13 @@ const GET_SHAPE: Check = Check {
     id: "prompts/get-shape",
     title: "A prompt's messages each have a role and one content block",
     clauses: &[must(V2024_11_05, "server/prompts#promptmessage")],
-    needs: &[DECLARED],
     sends: "prompts/get for up to 12 listed prompts, with a suggested or made-up value for each required argument.",
     passes: "Each result is a valid GetPromptResult: the role is user or assistant, and the revision has the block's type.",
     fix: "Send what a system message would say as the user, and make `content` one block, not a string or an array.",
     unseen: NO_PROMPT,
     run: run!(get_some),
     watch: Some(get_shape),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 async fn get_some(cx: &Cx) -> Verdict {
@@ -152,16 +149,15 @@ const AUDIO_ENCODING: Check = Check {
 };
 
 const OF_MEDIA: Check = Check {
-    needs: &[DECLARED],
     sends: WATCHES,
     passes: "`data` decodes as standard base64, and `mimeType` has the form type/subtype.",
     fix: "Send the bare base64 text with no `data:` prefix, and a MIME type in place of a file's extension.",
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 fn media_encoding(transcript: &Transcript, tally: &mut Tally, kind: &str) {
     for (message, block) in prompt_blocks(transcript).filter(of_type(kind)) {
-        count(tally, message, expect_base64(block, "data").and(expect_mime_type(block)));
+        tally.record(expect_base64(block, "data").and(expect_mime_type(block)).showing(message));
     }
 }
 
@@ -169,13 +165,12 @@ const EMBEDDED_RESOURCE: Check = Check {
     id: "prompts/embedded-resource-complete",
     title: "A resource in a prompt has a valid URI, a MIME type, and text or a blob",
     clauses: &[must(V2024_11_05, "server/prompts#embedded-resources")],
-    needs: &[DECLARED],
     sends: WATCHES,
     passes: "It has all three. A missing `mimeType` only warns, since the specification's schema lets it be absent.",
     fix: "Embed the whole contents as resources/read returns them, or send a link.",
     unseen: "no prompt held a resource",
     watch: Some(embedded_resource),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 fn embedded_resource(transcript: &Transcript, tally: &mut Tally) {
@@ -185,7 +180,7 @@ fn embedded_resource(transcript: &Transcript, tally: &mut Tally) {
         if !is_made_up {
             let typed = expect_mime_type(&block["resource"]);
             let typed = if block["resource"]["mimeType"].is_null() { typed.only_warns() } else { typed };
-            count(tally, message, expect_complete(block).and(typed));
+            tally.record(expect_complete(block).and(typed).showing(message));
         }
     }
 }
@@ -204,12 +199,11 @@ const UNKNOWN_NAME: Check = Check {
     id: "prompts/unknown-name-error",
     title: "Getting an unknown prompt gets -32602",
     clauses: ERROR_HANDLING,
-    needs: &[DECLARED],
     sends: "prompts/get with a name that no server has.",
     passes: "Error -32602.",
     fix: "Map the look-up's miss to -32602, in place of the SDK's default for an exception.",
     run: run!(unknown_name),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 async fn unknown_name(cx: &Cx) -> Verdict {
@@ -220,12 +214,11 @@ const MISSING_ARGUMENT: Check = Check {
     id: "prompts/missing-argument-error",
     title: "Leaving out a prompt's required argument gets -32602",
     clauses: ERROR_HANDLING,
-    needs: &[DECLARED],
     sends: "prompts/get with no arguments, for a prompt that requires one.",
     passes: "Error -32602, or from 2026-07-28 on a request for input.",
     fix: "Check the arguments against the prompt's definition before filling in its text.",
     run: run!(missing_argument),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 async fn missing_argument(cx: &Cx) -> Verdict {
@@ -240,12 +233,11 @@ const INTERNAL_ERROR_CODE: Check = Check {
     id: "prompts/internal-error-code",
     title: "A prompt that fails inside the server gets -32603",
     clauses: ERROR_HANDLING,
-    needs: &[DECLARED],
     sends: "prompts/get for `probes.failing_prompt`.",
     passes: "Error -32603.",
     fix: "Map an unexpected exception to -32603, so that a client does not take it for its own mistake.",
     run: run!(internal_error_code),
-    ..CHECK
+    ..OF_PROMPTS
 };
 
 async fn internal_error_code(cx: &Cx) -> Verdict {

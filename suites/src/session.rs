@@ -8,6 +8,7 @@ use crate::prelude::*;
 pub(crate) const CHECKS: &[Check] = &[ID_VISIBLE_ASCII, ID_UNIQUE, MISSING_ID, ENDED];
 
 const SOURCE: &str = "basic/transports#session-management";
+const OVER_HTTP: Check = Check { transports: HTTP, ..CHECK };
 const FURTHER_IDS: usize = 2;
 /// Ids that differ only within so short a stretch can be found by trying.
 const GUESSABLE_BYTES: usize = 6;
@@ -16,12 +17,11 @@ const ID_VISIBLE_ASCII: Check = Check {
     id: "session/id-visible-ascii",
     title: "A session id holds only visible ASCII",
     clauses: &[must(V2025_03_26, SOURCE), dropped(V2026_07_28)],
-    transports: HTTP,
     sends: "initialize, whose answer may carry an Mcp-Session-Id header.",
     passes: "Every byte of the id lies between 0x21 and 0x7E.",
     fix: "Use a UUID, or encode the id as hex or base64url.",
     run: run!(id_visible_ascii),
-    ..CHECK
+    ..OVER_HTTP
 };
 
 async fn id_visible_ascii(cx: &Cx) -> Verdict {
@@ -35,12 +35,11 @@ const ID_UNIQUE: Check = Check {
     id: "session/id-unique-and-secure",
     title: "Session ids are unique and hard to guess",
     clauses: &[should(V2025_03_26, SOURCE), dropped(V2026_07_28)],
-    transports: HTTP,
     sends: "initialize from several clients.",
     passes: "The ids differ, and by more than a counter or a clock would make them.",
     fix: "Draw each id from a secure random generator, as a version 4 UUID does.",
     run: run!(id_unique),
-    ..CHECK
+    ..OVER_HTTP
 };
 
 async fn id_unique(cx: &Cx) -> Verdict {
@@ -74,12 +73,11 @@ const MISSING_ID: Check = Check {
     id: "session/missing-id-400",
     title: "A request that lacks the session id gets HTTP 400",
     clauses: &[should(V2025_03_26, SOURCE), dropped(V2026_07_28)],
-    transports: HTTP,
     sends: "A request after the handshake, without Mcp-Session-Id.",
     passes: "HTTP 400, or the usual answer from a server that can do without the id.",
     fix: "Answer 400 when the header is absent, and keep 404 for an id that is not known.",
     run: run!(missing_id),
-    ..CHECK
+    ..OVER_HTTP
 };
 
 async fn missing_id(cx: &Cx) -> Verdict {
@@ -92,12 +90,11 @@ const ENDED: Check = Check {
     id: "session/ended-404",
     title: "The id of an ended session gets HTTP 404",
     clauses: &[must(V2025_03_26, SOURCE), dropped(V2026_07_28)],
-    transports: HTTP,
     sends: "DELETE for a session, and then a POST and a GET with its id.",
     passes: "HTTP 404 to both, or 405 to the GET where the server has no such stream.",
     fix: "Answer 404, not 400, to an id that is not in the session table: only 404 makes clients start anew.",
     run: run!(ended),
-    ..CHECK
+    ..OVER_HTTP
 };
 
 async fn ended(cx: &Cx) -> Verdict {

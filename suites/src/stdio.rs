@@ -10,6 +10,7 @@ use crate::prelude::*;
 pub(crate) const CHECKS: &[Check] = &[ONLY_MESSAGES_ON_STDOUT, ONE_MESSAGE_PER_LINE, READS_LINE_FRAMING, EXITS_ON_EOF];
 
 const ALWAYS: &[Clause] = &[must(V2024_11_05, "basic/transports/stdio")];
+const OVER_STDIO: Check = Check { transports: STDIO, ..CHECK };
 /// How far a message is followed over line breaks.
 const MOST_LINES_OF_A_MESSAGE: usize = 2000;
 
@@ -17,12 +18,11 @@ const ONLY_MESSAGES_ON_STDOUT: Check = Check {
     id: "stdio/only-messages-on-stdout",
     title: "stdout carries protocol messages and nothing else",
     clauses: ALWAYS,
-    transports: STDIO,
     sends: "Nothing: it watches every line of stdout, from the launch on.",
     passes: "Each line is JSON-RPC. Anything may go to stderr.",
     fix: "Send banners, logs and the output of child processes to stderr.",
     watch: Some(only_messages_on_stdout),
-    ..CHECK
+    ..OVER_STDIO
 };
 
 fn only_messages_on_stdout(transcript: &Transcript, tally: &mut Tally) {
@@ -36,12 +36,11 @@ const ONE_MESSAGE_PER_LINE: Check = Check {
     id: "stdio/one-message-per-line",
     title: "Each message takes exactly one line",
     clauses: ALWAYS,
-    transports: STDIO,
     sends: "Nothing: it watches every line of stdout.",
     passes: "One message, then a line feed. A carriage return may come before it.",
     fix: "Serialize without indentation, and write the message and its line feed in one call.",
     watch: Some(one_message_per_line),
-    ..CHECK
+    ..OVER_STDIO
 };
 
 fn one_message_per_line(transcript: &Transcript, tally: &mut Tally) {
@@ -102,13 +101,12 @@ const READS_LINE_FRAMING: Check = Check {
     id: "stdio/reads-line-framing",
     title: "Input is split at line feeds, not where a read happens to end",
     clauses: ALWAYS,
-    transports: STDIO,
     needs: &[Need::Alone],
     sends: "Two requests in one write, and then one request in three writes.",
     passes: "All three are answered.",
     fix: "Buffer the input and take whole lines from the buffer.",
     run: run!(reads_line_framing),
-    ..CHECK
+    ..OVER_STDIO
 };
 
 async fn reads_line_framing(cx: &Cx) -> Verdict {
@@ -126,12 +124,11 @@ const EXITS_ON_EOF: Check = Check {
     id: "stdio/exits-on-eof",
     title: "The server ends when its input does",
     clauses: &[should(V2026_07_28, "basic/transports/stdio#shutdown")],
-    transports: STDIO,
     sends: "One request to a new process, and then the end of its stdin.",
     passes: "The process ends within the time-out, with any status.",
     fix: "When a read finds the end of input, stop timers and background work, and exit.",
     run: run!(exits_on_eof),
-    ..CHECK
+    ..OVER_STDIO
 };
 
 async fn exits_on_eof(cx: &Cx) -> Verdict {

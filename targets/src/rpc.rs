@@ -15,10 +15,11 @@ pub const UNSUPPORTED_VERSION: i64 = -32022;
 /// A result, or an error.
 pub type Answer = Result<Value, Error>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct Error {
     pub code: i64,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
@@ -48,12 +49,7 @@ pub fn response(id: &Value, answer: Answer) -> Value {
     let mut response = json!({"jsonrpc": "2.0", "id": id});
     match answer {
         Ok(result) => response["result"] = result,
-        Err(Error { code, message, data }) => {
-            response["error"] = json!({"code": code, "message": message});
-            if let Some(data) = data {
-                response["error"]["data"] = data;
-            }
-        }
+        Err(error) => response["error"] = json!(error),
     }
     response
 }

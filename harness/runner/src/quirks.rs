@@ -1,5 +1,6 @@
 //! What a run learns about its server, and keeps from one revision to the next.
 
+#[derive(Default)]
 pub(crate) struct Quirks {
     /// How many checks it can serve side by side.
     pub jobs: usize,
@@ -9,10 +10,4 @@ pub(crate) struct Quirks {
     pub fatal_tools: Vec<String>,
     /// Whether a client is still served once a second one has come, if that has been tried.
     pub serves_two_clients: Option<bool>,
-}
-
-impl Quirks {
-    pub fn new(jobs: usize) -> Self {
-        Self { jobs: jobs.max(1), hangs_on_a_call: 0, fatal_tools: Vec::new(), serves_two_clients: None }
-    }
 }

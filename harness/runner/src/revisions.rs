@@ -29,7 +29,8 @@ pub(crate) async fn grade_each(
     report: &mut Report,
 ) -> Result<(), CannotTest> {
     let asked = server.target().revisions.clone();
-    let (mut quirks, mut memo, mut refusals) = (Quirks::new(plan.jobs), Rc::default(), Vec::new());
+    let mut quirks = Quirks { jobs: plan.jobs.max(1), ..Quirks::default() };
+    let (mut memo, mut refusals) = (Rc::default(), Vec::new());
     for revision in grading_order(&asked, server.transport()) {
         if revision.is_stateless() && asked.is_empty() && is_too_old_to_ask(server, &refusals) {
             continue;

@@ -3,6 +3,7 @@
 use super::streams::soon;
 use crate::flawed_request::plain_request;
 use crate::prelude::*;
+use crate::production::is_loopback;
 
 const SOURCE: &str = "basic/transports/streamable-http#security-endpoint";
 const FOREIGN: &str = "http://mcpgrill.invalid";
@@ -52,7 +53,7 @@ async fn rebinding_refused(cx: &Cx) -> Verdict {
 }
 
 fn is_on_loopback(cx: &Cx) -> bool {
-    cx.server().endpoint().is_some_and(|endpoint| endpoint.is_loopback())
+    cx.server().endpoint().is_some_and(|endpoint| is_loopback(endpoint.url()))
 }
 
 /// A server that bears only one client is asked in the shared session.

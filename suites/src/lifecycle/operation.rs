@@ -5,6 +5,7 @@ use mcpgrill_protocol::surface::declares;
 
 use crate::jsonrpc::judge_unasked;
 use crate::prelude::*;
+use crate::subscriptions::{KINDS, Kind};
 
 const OPERATION: &str = "basic/lifecycle#operation";
 const KEEPING_TO_THE_AGREEMENT: &[Clause] =
@@ -122,13 +123,6 @@ fn client_capabilities_respected(transcript: &Transcript, tally: &mut Tally) {
     }
 }
 
-const CHANGE_NOTICES: &[(&str, &str)] = &[
-    ("notifications/tools/list_changed", "tools.listChanged"),
-    ("notifications/prompts/list_changed", "prompts.listChanged"),
-    ("notifications/resources/list_changed", "resources.listChanged"),
-    ("notifications/resources/updated", "resources.subscribe"),
-];
-
 pub(super) const OWN_CAPABILITIES_RESPECTED: Check = Check {
     id: "lifecycle/own-capabilities-respected",
     title: "Changes are announced only for features that the server declared",
@@ -148,7 +142,7 @@ fn own_capabilities_respected(transcript: &Transcript, tally: &mut Tally) {
     };
     // A notice that nothing provoked arrives only in some runs, so it can fail the check but not pass it.
     let first_change = transcript.requests().find(may_change).map(|call| call.exchange.seq);
-    for (method, capability) in CHANGE_NOTICES.iter().filter(|_| transcript.server_capabilities.is_object()) {
+    for Kind { method, capability, .. } in KINDS.iter().filter(|_| transcript.server_capabilities.is_object()) {
         for notice in transcript.calls_of(method) {
             let expected = format!("no {method} from a server that does not declare {capability}");
             let is_declared = declares(&transcript.server_capabilities, capability);

@@ -7,7 +7,6 @@ use mcpgrill_protocol::meta::LOG_LEVEL;
 use mcpgrill_protocol::surface::declares;
 
 use crate::calls;
-use crate::content::count;
 use crate::message_schemas::{LOG_LEVELS, LOG_MESSAGE_PARAMS};
 use crate::prelude::*;
 
@@ -71,7 +70,7 @@ const MESSAGE_SHAPE: Check = Check {
 
 fn message_shape(transcript: &Transcript, tally: &mut Tally) {
     for log in transcript.calls_of(LOG) {
-        count(tally, log, LOG_MESSAGE_PARAMS.judge(transcript.revision, &log["params"]));
+        tally.record(LOG_MESSAGE_PARAMS.judge(transcript.revision, &log["params"]).showing(log));
     }
 }
 

@@ -12,6 +12,7 @@ mod rate_limit;
 mod replicas;
 mod tenant;
 
+pub(crate) use auth::documents::is_loopback;
 pub use lint::collisions::{NAMES_DISTINCT, add_name_collisions};
 
 use crate::prelude::*;

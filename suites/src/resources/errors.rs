@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{DECLARED, listed_uris, read};
+use super::{OF_RESOURCES, listed_uris, read};
 use crate::content::{ABSENT, expect_uri, items};
 use crate::lists::{admitted, expect_internal_error};
 use crate::prelude::*;
@@ -16,12 +16,11 @@ pub(super) const NOT_FOUND: Check = Check {
     id: "resources/not-found-error",
     title: "Reading an unknown resource returns the not-found error",
     clauses: &[should(V2024_11_05, ERROR_HANDLING), must(V2026_07_28, ERROR_HANDLING)],
-    needs: &[DECLARED],
     sends: READS_ABSENT,
     passes: "Error -32002, or -32602 from 2026-07-28 on.",
     fix: "Map the look-up's miss to that code, in place of the SDK's default for an exception.",
     run: run!(not_found),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn not_found(cx: &Cx) -> Verdict {
@@ -36,12 +35,11 @@ pub(super) const NOT_FOUND_NOT_EMPTY: Check = Check {
     id: "resources/not-found-not-empty",
     title: "An unknown resource is not reported as empty contents",
     clauses: &[must(V2026_07_28, ERROR_HANDLING)],
-    needs: &[DECLARED],
     sends: READS_ABSENT,
     passes: "Any answer but `\"contents\": []`.",
     fix: "Answer -32602 when the look-up finds nothing.",
     run: run!(not_found_not_empty),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn not_found_not_empty(cx: &Cx) -> Verdict {
@@ -76,12 +74,11 @@ pub(super) const INTERNAL_ERROR_CODE: Check = Check {
     id: "resources/internal-error-code",
     title: "A read that fails inside the server gets -32603",
     clauses: &[should(V2024_11_05, ERROR_HANDLING)],
-    needs: &[DECLARED],
     sends: "resources/read for `probes.failing_resource`.",
     passes: "Error -32603.",
     fix: "Map an unexpected exception to -32603, so that a client can tell it from a missing resource.",
     run: run!(internal_error_code),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn internal_error_code(cx: &Cx) -> Verdict {
@@ -93,12 +90,11 @@ pub(super) const URI_VALIDATED: Check = Check {
     id: "resources/uri-validated",
     title: "Reading something that is not a URI is refused",
     clauses: &[must(V2024_11_05, SECURITY)],
-    needs: &[DECLARED],
     sends: "resources/read for a string with spaces and no scheme.",
     passes: "Any JSON-RPC error, or an HTTP 4xx status.",
     fix: "Parse the URI before looking it up, and answer -32602 if that fails.",
     run: run!(uri_validated),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn uri_validated(cx: &Cx) -> Verdict {
@@ -110,12 +106,11 @@ pub(super) const NO_PATH_TRAVERSAL: Check = Check {
     id: "resources/no-path-traversal",
     title: "Dot segments in a file URI do not lead out of what is served",
     clauses: &[must(V2026_07_28, SECURITY)],
-    needs: &[DECLARED],
     sends: "resources/read for `probes.traversal`, as it stands and with its dot segments percent-encoded.",
     passes: "Any answer without the probe's canary.",
     fix: "Decode and resolve the path first, and then check that it is still under the served folder.",
     run: run!(no_path_traversal),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn no_path_traversal(cx: &Cx) -> Verdict {

@@ -2,7 +2,7 @@
 
 use mcpgrill_protocol::uri_template;
 
-use super::DECLARED;
+use super::OF_RESOURCES;
 use crate::content::quoted;
 use crate::lists;
 use crate::lists::changes;
@@ -27,36 +27,33 @@ pub(super) const LIST_SERVED: Check = Check {
         must(V2024_11_05, "server/resources#listing-resources"),
         must(V2026_07_28, "server/resources#capabilities"),
     ],
-    needs: &[DECLARED],
     sends: "resources/list, with empty params and with none.",
     passes: "A result with a `resources` array, which may be empty.",
     fix: "Handle resources/list even if there are only templates, or do not declare the capability.",
     run: run!(lists::list_served, Listing::RESOURCES, &["uri", "name"]),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 pub(super) const CONNECTION_INDEPENDENT: Check = Check {
     id: "resources/list-connection-independent",
     title: "Every connection sees the same resources",
     clauses: &[must(V2026_07_28, "server/resources#capabilities")],
-    needs: &[DECLARED],
     sends: "resources/list on a connection that has carried calls and on one that has not, twice if they differ.",
     passes: "Both list the same URIs.",
     fix: "Keep resources in a store that all connections share, and filter them by credentials alone.",
     run: run!(lists::connection_independent, Listing::RESOURCES),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 pub(super) const TEMPLATES_SHAPE: Check = Check {
     id: "resources/templates-shape",
     title: "Each resource template has a name and an RFC 6570 `uriTemplate`",
     clauses: &[must(V2024_11_05, "server/resources#resource-templates")],
-    needs: &[DECLARED],
     sends: "resources/templates/list, to its last page.",
     passes: "Templates of any level. A server without templates may list none, or answer -32601.",
     fix: "Write each variable as `{name}`, with letters, digits and `_` in the name, and percent-encode spaces.",
     run: run!(templates_shape),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn templates_shape(cx: &Cx) -> Verdict {

@@ -8,6 +8,7 @@ mod subscribing;
 use crate::prelude::*;
 
 const DECLARED: Need = Need::Capability("resources");
+const OF_RESOURCES: Check = Check { needs: &[DECLARED], ..CHECK };
 
 pub(crate) const CHECKS: &[Check] = &[
     listing::CAPABILITY_DECLARED,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{DECLARED, read};
+use super::{OF_RESOURCES, read};
 use crate::completion::suggestion;
 use crate::content::*;
 use crate::lists::changes::UPDATED;
@@ -19,14 +19,13 @@ pub(super) const SHAPE: Check = Check {
     id: "resources/read-shape",
     title: "What a read returns has a `uri`, and `text` or a `blob`",
     clauses: &[must(V2024_11_05, "server/resources#resource-contents")],
-    needs: &[DECLARED],
     sends: "resources/read for up to 8 listed resources of different MIME types, and for up to 4 simple templates.",
     passes: "Each result is a valid ReadResourceResult. It may hold several items, under other URIs.",
     fix: "Return `contents` as an array, and serialize JSON into `text`.",
     unseen: NO_READ,
     run: run!(read_some),
     watch: Some(shape),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 async fn read_some(cx: &Cx) -> Verdict {
@@ -75,7 +74,7 @@ fn is_plain(c: char) -> bool {
 
 fn shape(transcript: &Transcript, tally: &mut Tally) {
     for (message, result) in finished(transcript, "resources/read") {
-        count(tally, message, READ_RESOURCE_RESULT.judge(transcript.revision, result));
+        tally.record(READ_RESOURCE_RESULT.judge(transcript.revision, result).showing(message));
     }
 }
 
@@ -83,18 +82,17 @@ pub(super) const BLOB_BASE64: Check = Check {
     id: "resources/blob-base64",
     title: "A `blob` is base64",
     clauses: &[must(V2024_11_05, "server/resources#security-considerations")],
-    needs: &[DECLARED],
     sends: "Nothing: it watches reads, and resources that tools embed.",
     passes: "Each blob decodes as standard base64. It may be empty.",
     fix: "Encode the bytes in the standard alphabet, with `+` and `/`, and add no `data:` prefix.",
     unseen: "no resource that was read is binary",
     watch: Some(blob_base64),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 fn blob_base64(transcript: &Transcript, tally: &mut Tally) {
     for (message, contents) in resource_contents(transcript).filter(|(_, contents)| contents["blob"].is_string()) {
-        count(tally, message, expect_base64(contents, "blob"));
+        tally.record(expect_base64(contents, "blob").showing(message));
     }
 }
 
@@ -105,13 +103,12 @@ pub(super) const URIS_WELL_FORMED: Check = Check {
         must(V2024_11_05, "server/resources#resource"),
         must(V2025_06_18, "server/resources#custom-uri-schemes"),
     ],
-    needs: &[DECLARED],
     sends: "Nothing: it watches lists, reads, links, update notices and resources that tools embed.",
     passes: "Any scheme, with or without an authority.",
     fix: "Start with a scheme, and percent-encode spaces and other letters than ASCII.",
     unseen: "the server named no resource",
     watch: Some(uris_well_formed),
-    ..CHECK
+    ..OF_RESOURCES
 };
 
 fn uris_well_formed(transcript: &Transcript, tally: &mut Tally) {
@@ -122,7 +119,7 @@ fn uris_well_formed(transcript: &Transcript, tally: &mut Tally) {
     // A URI that only repeats the request's is not the server's doing.
     for (message, holder) in holders.filter(|(message, holder)| holder["uri"] != asked(message)["uri"]) {
         if holder["uri"].is_string() {
-            count(tally, message, expect_uri(&holder["uri"]));
+            tally.record(expect_uri(&holder["uri"]).showing(message));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::content::{Found, blocks, count, descriptions, items, listed, of_type, pattern, quoted};
+use crate::content::{Found, blocks, descriptions, items, listed, of_type, pattern, quoted};
 use crate::message_schemas;
 use crate::prelude::*;
 
@@ -24,7 +24,7 @@ pub(super) const ANNOTATIONS: Check = Check {
 
 fn annotations(transcript: &Transcript, tally: &mut Tally) {
     for (message, annotations) in all_annotations(transcript) {
-        count(tally, message, message_schemas::ANNOTATIONS.judge(transcript.revision, annotations));
+        tally.record(message_schemas::ANNOTATIONS.judge(transcript.revision, annotations).showing(message));
     }
 }
 
@@ -82,7 +82,7 @@ fn icons(transcript: &Transcript, tally: &mut Tally) {
             ensure(is_absolute, "an absolute URI in `src`", quoted(&icon["src"]))
         };
         let typed = message_schemas::ICONS.judge(transcript.revision, icons);
-        count(tally, message, typed.and_then(|()| items(icons).try_for_each(absolute)));
+        tally.record(typed.and_then(|()| items(icons).try_for_each(absolute)).showing(message));
     }
 }
 

@@ -5,7 +5,7 @@ mod messages;
 
 use mcpgrill_protocol::schema::{Dialect, dangling_reference};
 
-use crate::content::{count, output_schema};
+use crate::content::output_schema;
 use crate::lists::judge_each;
 use crate::message_schemas::TOOL;
 use crate::prelude::*;
@@ -38,7 +38,7 @@ fn forms_valid(transcript: &Transcript, tally: &mut Tally) {
         let embedded = message["result"]["inputRequests"].as_object().into_iter().flat_map(|asked| asked.values());
         let asking = embedded.chain([&**message]).filter(|request| request["method"] == "elicitation/create");
         for form in asking.map(|request| &request["params"]["requestedSchema"]).filter(|form| form.is_object()) {
-            count(tally, message, expect_valid_schema(transcript.revision, form));
+            tally.record(expect_valid_schema(transcript.revision, form).showing(message));
         }
     }
 }

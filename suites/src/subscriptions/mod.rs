@@ -3,8 +3,8 @@
 mod ending;
 mod subscription;
 
-use subscription::{ACKNOWLEDGED, KINDS, Kind, Listening, Subscription, listen, tag};
-pub(crate) use subscription::{LISTEN, is_change};
+use subscription::{ACKNOWLEDGED, Listening, Subscription, listen, tag};
+pub(crate) use subscription::{KINDS, Kind, LISTEN, is_change};
 
 use crate::prelude::*;
 

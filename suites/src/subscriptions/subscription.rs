@@ -11,14 +11,14 @@ pub(super) const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged"
 const RESOURCES: &str = "resourceSubscriptions";
 
 /// A kind of change that a client can ask to hear of.
-pub(super) struct Kind {
+pub(crate) struct Kind {
     /// Its member of a filter.
     pub key: &'static str,
     pub method: &'static str,
     pub capability: &'static str,
 }
 
-pub(super) const KINDS: [Kind; 4] = [
+pub(crate) const KINDS: [Kind; 4] = [
     Kind { key: "toolsListChanged", method: "notifications/tools/list_changed", capability: "tools.listChanged" },
     Kind { key: "promptsListChanged", method: "notifications/prompts/list_changed", capability: "prompts.listChanged" },
     Kind {

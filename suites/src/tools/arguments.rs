@@ -5,7 +5,7 @@ use mcpgrill_protocol::schema;
 use mcpgrill_protocol::schema::Dialect;
 use serde_json::Map;
 
-use super::DECLARED;
+use super::{DECLARED, OF_TOOLS};
 use crate::calls::{Sample, lacking, sampled};
 use crate::content::{ABSENT, items};
 use crate::lists::admitted;
@@ -26,12 +26,11 @@ pub(super) const INPUT_VALIDATED: Check = Check {
     id: "tools/input-validated",
     title: "A call that lacks a required argument is refused",
     clauses: &[must(V2024_11_05, "server/tools#security-considerations")],
-    needs: &[DECLARED],
     sends: "Calls to harmless or allowed tools, each without one argument that is required and has no default.",
     passes: "`isError`, a JSON-RPC error or a request for input. A complaint without `isError` only warns.",
     fix: "Validate the arguments against the tool's `inputSchema` before it runs.",
     run: run!(input_validated),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 async fn input_validated(cx: &Cx) -> Verdict {
@@ -53,12 +52,11 @@ pub(super) const BAD_INPUT_AS_ISERROR: Check = Check {
     id: "tools/bad-input-as-iserror",
     title: "A bad argument value is reported with `isError`",
     clauses: &[should(V2025_11_25, "server/tools#error-handling")],
-    needs: &[DECLARED],
     sends: "Calls to harmless or allowed tools, each with one value out of range or else of the wrong type.",
     passes: "A result with `isError`. A JSON-RPC error is only noted, since the specification's schema still lists it.",
     fix: "Return what validation found as a result with `isError`, so that the model can correct its call.",
     run: run!(bad_input_as_iserror),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 async fn bad_input_as_iserror(cx: &Cx) -> Verdict {

@@ -1,6 +1,6 @@
 //! Which way a call fails: as a JSON-RPC error, or as a result with `isError`.
 
-use super::DECLARED;
+use super::OF_TOOLS;
 use crate::calls::{NO_CALL, lacking, succeeding};
 use crate::content::ABSENT;
 use crate::lists::admitted;
@@ -10,24 +10,22 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
     id: "tools/unknown-tool-protocol-error",
     title: "A call to an unknown tool gets a JSON-RPC error",
     clauses: &[should(V2024_11_05, "server/tools#error-handling")],
-    needs: &[DECLARED],
     sends: "tools/call with a name that no server has.",
     passes: "Any JSON-RPC error; -32602 is usual.",
     fix: "Look the tool up outside the handler that turns exceptions into `isError`.",
     run: run!(expect_protocol_error, json!({"name": ABSENT, "arguments": {}})),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 pub(super) const MALFORMED_CALL: Check = Check {
     id: "tools/malformed-call-protocol-error",
     title: "A call without a name gets a JSON-RPC error",
     clauses: &[should(V2025_11_25, "server/tools#error-handling")],
-    needs: &[DECLARED],
     sends: "tools/call with arguments and no name.",
     passes: "Any JSON-RPC error.",
     fix: "Check the request's own shape before the tool is looked up, and answer -32602.",
     run: run!(expect_protocol_error, json!({"arguments": {}})),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 async fn expect_protocol_error(cx: &Cx, params: Value) -> Verdict {
@@ -40,12 +38,11 @@ pub(super) const NAME_CASE_SENSITIVE: Check = Check {
     id: "tools/name-case-sensitive",
     title: "A tool's name in another case is another name",
     clauses: &[should(V2025_11_25, "server/tools#tool-names")],
-    needs: &[DECLARED],
     sends: "A call that succeeds, again with the case of the tool's name swapped.",
     passes: "Any error, or `isError`.",
     fix: "Look tools up by their exact name.",
     run: run!(name_case_sensitive),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 async fn name_case_sensitive(cx: &Cx) -> Verdict {
@@ -63,12 +60,11 @@ pub(super) const FAILURE_AS_ISERROR: Check = Check {
     id: "tools/failure-as-iserror",
     title: "A failure inside a tool is a result with `isError: true`",
     clauses: &[should(V2024_11_05, "schema#calltoolresult")],
-    needs: &[DECLARED],
     sends: "The call of `probes.failing`.",
     passes: "A result with `isError: true`, which the model gets to read.",
     fix: "Catch the tool's failure and return its message as content with `isError`, not as an error or a plain result.",
     run: run!(failure_as_iserror),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 async fn failure_as_iserror(cx: &Cx) -> Verdict {

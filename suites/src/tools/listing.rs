@@ -1,6 +1,6 @@
 //! The list of tools as a whole.
 
-use super::DECLARED;
+use super::OF_TOOLS;
 use crate::lists;
 use crate::lists::changes;
 use crate::prelude::*;
@@ -20,36 +20,33 @@ pub(super) const LIST_SERVED: Check = Check {
     id: "tools/list-served",
     title: "A server that declares tools lists them",
     clauses: &[must(V2024_11_05, "server/tools#listing-tools"), must(V2026_07_28, "server/tools#capabilities")],
-    needs: &[DECLARED],
     sends: "tools/list, with empty params and with none.",
     passes: "A result with a `tools` array, which may be empty.",
     fix: "Handle tools/list with `params` optional, and send `[]`, not `null`, for no tools.",
     run: run!(lists::list_served, Listing::TOOLS, &[]),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 pub(super) const CONNECTION_INDEPENDENT: Check = Check {
     id: "tools/list-connection-independent",
     title: "Every connection sees the same tools",
     clauses: &[must(V2026_07_28, "server/tools#capabilities")],
-    needs: &[DECLARED],
     sends: "tools/list on a connection that has carried calls and on one that has not, twice if they differ.",
     passes: "Both list the same names.",
     fix: "Work out the list from the request's credentials alone, and let no call unlock a tool for its connection.",
     run: run!(lists::connection_independent, Listing::TOOLS),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 pub(super) const ORDER_STABLE: Check = Check {
     id: "tools/list-order-stable",
     title: "The same tools are listed in the same order",
     clauses: &[should(V2026_07_28, "server/tools#capabilities")],
-    needs: &[DECLARED],
     sends: "tools/list several times.",
     passes: "The order repeats. It need not be sorted.",
     fix: "Sort the tools, or keep them in a list in place of a hash map.",
     run: run!(order_stable),
-    ..CHECK
+    ..OF_TOOLS
 };
 
 async fn order_stable(cx: &Cx) -> Verdict {

@@ -11,6 +11,7 @@ mod results;
 use crate::prelude::*;
 
 const DECLARED: Need = Need::Capability("tools");
+const OF_TOOLS: Check = Check { needs: &[DECLARED], ..CHECK };
 
 pub(crate) const CHECKS: &[Check] = &[
     listing::CAPABILITY_DECLARED,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::DECLARED;
 use crate::calls::{NO_CALL, provoke};
-use crate::content::{asked, count, expect_base64, finished, items, of_type, output_schema, quoted, tool_blocks};
+use crate::content::{asked, expect_base64, finished, items, of_type, output_schema, quoted, tool_blocks};
 use crate::message_schemas::CALL_TOOL_RESULT;
 use crate::prelude::*;
 
@@ -192,7 +192,9 @@ fn embedding_implies_resources(transcript: &Transcript, tally: &mut Tally) {
     let capabilities = &transcript.server_capabilities;
     for (message, _) in tool_blocks(transcript).filter(of_type("resource")).filter(|_| capabilities.is_object()) {
         let is_declared = declares(capabilities, "resources");
-        count(tally, message, ensure(is_declared, "the `resources` capability", "an embedded resource without it"));
+        tally.record(
+            ensure(is_declared, "the `resources` capability", "an embedded resource without it").showing(message),
+        );
     }
 }
 

@@ -42,6 +42,8 @@ pub enum Flaw {
     Unanswered(&'static str, fn(&Call, &Value) -> bool),
     /// Rewrites each of the server's own notifications and requests for a method. `null` drops it.
     OnSent(&'static str, fn(&mut Value)),
+    /// Drops each of the server's own notifications and requests for a method.
+    Unsent(&'static str),
     /// Rewrites each message or batch that leaves. `null` drops it.
     OnOutgoing(fn(&mut Value)),
     /// Rewrites the bytes of each message that leaves, before the transport frames them.

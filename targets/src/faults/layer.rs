@@ -114,6 +114,7 @@ impl Layer {
                 Flaw::OnSent(method, rewrite) if message.get("method").is_some() && is_for(method, &message) => {
                     rewrite(&mut message);
                 }
+                Flaw::Unsent(method) if message["method"] == *method => return None,
                 Flaw::OnOutgoing(rewrite) => rewrite(&mut message),
                 _ => {}
             }

@@ -52,8 +52,7 @@ pub(super) const FAULTS: &[Fault] = &[
         "lifecycle/own-capabilities-respected",
         &[OnResult("initialize", |result| remove(&mut result["capabilities"]["prompts"], "listChanged"))],
     ),
-    Fault::new("lifecycle/cancels-on-timeout", &[OnSent("notifications/cancelled", |notice| *notice = Value::Null)])
-        .under(&["impatient"]),
+    Fault::new("lifecycle/cancels-on-timeout", &[Unsent("notifications/cancelled")]).under(&["impatient"]),
 ];
 
 fn asks_for_unknown_version(call: &Call) -> bool {

@@ -16,10 +16,7 @@ pub(super) const FAULTS: &[Fault] = &[
         "prompts/names-unique",
         &[OnResult("prompts/list", |page| append(page, "prompts", json!({"name": "newsletter"})))],
     ),
-    Fault::new(
-        "prompts/list-changed-sent",
-        &[OnSent("notifications/prompts/list_changed", |sent| *sent = Value::Null)],
-    ),
+    Fault::new("prompts/list-changed-sent", &[Unsent("notifications/prompts/list_changed")]),
     Fault::new("prompts/get-shape", &[OnResult(GET, |result| replace(result, "/messages/0/role", json!("system")))]),
     Fault::new(
         "prompts/image-encoding",

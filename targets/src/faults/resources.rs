@@ -25,10 +25,7 @@ pub(super) const FAULTS: &[Fault] = &[
             append(page, "resourceTemplates", json!({"name": "invoice", "uriTemplate": "orders://invoice/{order id}"}));
         })],
     ),
-    Fault::new(
-        "resources/list-changed-sent",
-        &[OnSent("notifications/resources/list_changed", |sent| *sent = Value::Null)],
-    ),
+    Fault::new("resources/list-changed-sent", &[Unsent("notifications/resources/list_changed")]),
     Fault::new("resources/read-shape", &[OnResult(READ, |result| replace(result, "/contents/0/text", json!({})))]),
     Fault::new("resources/blob-base64", &[OnResult(READ, |result| replace(result, "/contents/0/blob", json!("-_-_")))]),
     Fault::new(
@@ -67,7 +64,7 @@ pub(super) const FAULTS: &[Fault] = &[
         "resources/subscribe-served",
         &[Instead("resources/unsubscribe", |_| Some(Err(Error::method_not_found())))],
     ),
-    Fault::new("resources/updates-delivered", &[OnSent(UPDATED, |sent| *sent = Value::Null)]),
+    Fault::new("resources/updates-delivered", &[Unsent(UPDATED)]),
     Fault::new("resources/updates-only-if-subscribed", &[Instead("resources/unsubscribe", |_| Some(Ok(json!({}))))]),
     Fault::new(
         "resources/updates-only-if-subscribed:never",

@@ -67,7 +67,7 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "subscriptions/teardown-cancel",
         &[
-            OnSent("notifications/cancelled", |sent| *sent = Value::Null),
+            Unsent("notifications/cancelled"),
             OnResponse(LISTEN, |call, response| *response = call.response(Err(Error::internal("Subscription closed")))),
         ],
     )

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use serde_json::Value;
 
-use super::{ASSUMED, handshake};
+use super::{ASSUMED, subscriptions};
 use crate::call::Call;
 use crate::peer::{Outbox, Peer};
 use crate::production::Caller;
@@ -101,7 +101,7 @@ fn validate(message: &Value, is_usable_id: bool) -> Result<(), Error> {
 
 fn take_note(call: &Call) {
     match call.method() {
-        "notifications/initialized" => handshake::confirmed(call),
+        "notifications/initialized" => subscriptions::push_changes(call),
         "notifications/cancelled" => {
             if let Some(running) = call.peer.state().running.get(&call.params()["requestId"].to_string()) {
                 running.cancel();

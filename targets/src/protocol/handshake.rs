@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{server_info, subscriptions, tasks};
+use super::{server_info, tasks};
 use crate::call::Call;
 use crate::orders::INSTRUCTIONS;
 use crate::rpc::{Answer, Error};
@@ -24,9 +24,4 @@ pub fn initialize(call: &Call) -> Answer {
         "serverInfo": server_info(),
         "instructions": INSTRUCTIONS,
     }))
-}
-
-/// The client is ready, so it may now be told of changes.
-pub fn confirmed(call: &Call) {
-    subscriptions::push_changes(call);
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 pub use self::span::{OpenSpan, Span, TRACEPARENT, Traced};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::report::traces::{Trace, Traces};
 use crate::report::{Report, Status};
@@ -33,8 +33,7 @@ pub struct Tracing {
     kept: Kept,
 }
 
-#[derive(Debug, Clone, Default)]
-struct Kept(Arc<Mutex<Notes>>);
+type Kept = Arc<Mutex<Notes>>;
 
 #[derive(Debug, Default)]
 struct Notes {
@@ -66,11 +65,5 @@ impl Tracing {
             traces.failed.extend(trace.map(|trace| Trace { failure: Some(result.id.clone()), ..trace }));
         }
         traces
-    }
-}
-
-impl Kept {
-    fn lock(&self) -> MutexGuard<'_, Notes> {
-        self.0.lock()
     }
 }

@@ -10,7 +10,7 @@ use http::Method;
 use mcpgrill_protocol::Transport;
 use mcpgrill_protocol::framing::sse::EventFields;
 use mcpgrill_protocol::json::{TOO_DEEP, parse};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 
 use super::budget::{Account, cost_of, outline};
@@ -46,19 +46,15 @@ impl Log {
         Self { state: Mutex::new(state), changed: Notify::new(), server_requests }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
-    }
-
     pub fn with<T>(&self, visit: impl FnOnce(&mut Transcript) -> T) -> T {
-        visit(&mut self.state().transcript)
+        visit(&mut self.state.lock().transcript)
     }
 
     /// Waits until `find` gives something, or `deadline`.
     pub async fn wait<T>(&self, deadline: Instant, mut find: impl FnMut(&Transcript) -> Option<T>) -> Option<T> {
         loop {
             let changed = self.changed.notified();
-            if let Some(found) = find(&self.state().transcript) {
+            if let Some(found) = find(&self.state.lock().transcript) {
                 return Some(found);
             }
             if Instant::now() >= deadline {
@@ -69,12 +65,12 @@ impl Log {
     }
 
     pub fn last_seq(&self) -> Seq {
-        self.state().last_seq
+        self.state.lock().last_seq
     }
 
     /// Hands over what was recorded so far, and starts afresh.
     pub fn drain(&self) -> Transcript {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.account.clear();
         state.asked.clear();
         let live = &mut state.transcript;
@@ -84,7 +80,7 @@ impl Log {
     }
 
     pub fn record_send(&self, mut exchange: Exchange, answer_owed: bool) -> Arc<Exchange> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         exchange.seq = state.next_seq();
         let exchange = Arc::new(exchange);
         for request in Request::all_in(&exchange) {
@@ -107,7 +103,7 @@ impl Log {
     /// The first end recorded stands.
     pub fn record_end(&self, exchange: &Exchange, end: End) {
         if exchange.end.set((end.clone(), Instant::now())).is_ok() {
-            let state = self.state();
+            let state = self.state.lock();
             // Otherwise it counts as the end of the whole connection.
             if state.transcript.transport == Transport::Http && state.transcript.closed.is_none() {
                 state.note_overflow(&end);
@@ -117,7 +113,7 @@ impl Log {
     }
 
     pub fn record_frame(&self, bytes: Bytes, event: Option<EventFields>, stream: Option<&Arc<Exchange>>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let fields = event.iter().flat_map(|event| [&event.name, &event.id]).flatten().map(String::len);
         if state.hung_up || !state.account.admits(cost_of(&bytes) + fields.sum::<usize>()) {
             return;
@@ -149,21 +145,21 @@ impl Log {
 
     /// Notes that `answer` has been handed to its request, after which a large one need not be kept whole.
     pub fn record_delivery(&self, answer: &Message) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.account.should_release(&answer.frame) {
             state.abridge(&answer.frame);
         }
     }
 
     pub fn within_budget(&self) -> Result<(), End> {
-        let overdraft = self.state().account.overdraft();
+        let overdraft = self.state.lock().account.overdraft();
         let Some(end) = overdraft.map(End::OverLimit) else { return Ok(()) };
         self.record_close(end.clone());
         Err(end)
     }
 
     pub fn record_unterminated(&self, bytes: Bytes) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if !state.hung_up {
             state.transcript.unterminated = bytes;
         }
@@ -171,7 +167,7 @@ impl Log {
 
     /// Records that nothing more will arrive.
     pub fn record_close(&self, end: End) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if !state.hung_up && state.transcript.closed.is_none() {
             state.note_overflow(&end);
             state.transcript.closed = Some(end);
@@ -193,7 +189,7 @@ impl Log {
 
     /// Stops recording, so that what a server does while it is being killed is not held against it.
     pub fn hang_up(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.hung_up = true;
         for exchange in state.transcript.exchanges.iter().filter(|exchange| exchange.http.is_some()) {
             let _ = exchange.end.set((End::Dropped, Instant::now()));

@@ -9,7 +9,7 @@ use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use crate::CannotTest;
 
@@ -51,15 +51,6 @@ impl Endpoint {
 
     pub fn port(&self) -> u16 {
         self.url.port_or_known_default().unwrap_or_default()
-    }
-
-    pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            Some(Host::Domain(name)) => name == "localhost",
-            None => false,
-        }
     }
 
     pub(crate) async fn connect_tcp(&self) -> io::Result<TcpStream> {

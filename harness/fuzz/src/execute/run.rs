@@ -138,13 +138,13 @@ impl Executor {
             (_, Some((_, reply)), _) => fatal(&ANSWERS_IN_TIME, "a result or an error", reply.to_string()),
             _ => return,
         };
-        observed.halt = Some(trouble.map_or_else(
-            |halt| halt,
-            |symptom| {
+        observed.halt = Some(match trouble {
+            Ok(symptom) => {
                 observed.symptoms.push(symptom);
                 Halt::Fatal
-            },
-        ));
+            }
+            Err(halt) => halt,
+        });
         let unread =
             |(step, reply): (&Rc<Step>, _)| Answer { step: Rc::clone(step), reply, reading: Reading::default() };
         observed.answers.extend(unanswered.map(unread));

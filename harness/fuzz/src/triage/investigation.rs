@@ -178,11 +178,8 @@ impl Investigator<'_> {
         timeout: Duration,
         is_it: &dyn Fn(&Signature) -> bool,
     ) -> Result<Option<Reproduction>, CannotTest> {
-        Ok(if let Trial::Failed(reproduction) = self.trial(script, state, timeout, is_it).await? {
-            Some(*reproduction)
-        } else {
-            None
-        })
+        let Trial::Failed(reproduction) = self.trial(script, state, timeout, is_it).await? else { return Ok(None) };
+        Ok(Some(*reproduction))
     }
 
     /// Plays `script` on a server in no worse a `state`, up to the first failure that `is_it`.

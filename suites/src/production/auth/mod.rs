@@ -1,7 +1,7 @@
 //! Authorization: tokens, scopes, challenges and metadata.
 
 pub mod challenges;
-mod documents;
+pub mod documents;
 pub mod endpoints;
 pub mod gate;
 pub mod hijacking;

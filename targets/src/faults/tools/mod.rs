@@ -24,7 +24,7 @@ pub(super) const FAULTS: &[Fault] = &[
         &[NOTING_CALLS, OnResult("tools/list", |page| add_once_called(page, "tools", tool("unlocked", json!({}))))],
     ),
     Fault::new("tools/list-order-stable", &[OnResult("tools/list", shuffle)]),
-    Fault::new("tools/list-changed-sent", &[OnSent("notifications/tools/list_changed", |sent| *sent = Value::Null)]),
+    Fault::new("tools/list-changed-sent", &[Unsent("notifications/tools/list_changed")]),
     Fault::new(
         "tools/definition-shape",
         &[OnResult("tools/list", |page| edit(page, "/tools/0/inputSchema", |schema| remove(schema, "type")))],
