@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use smart_default::SmartDefault;
 
 use crate::orders::Tool;
-use crate::protocol::{HANDSHAKE_REVISIONS, STATELESS, asking, tasks};
+use crate::protocol::{HANDSHAKE_REVISIONS, STATELESS, asking};
 use crate::{orders, production, transport};
 
 #[derive(Debug, SmartDefault)]
@@ -25,10 +25,13 @@ pub struct Settings {
     pub page_size: usize,
     #[default(orders::tools())]
     pub tools: Vec<Tool>,
-    pub stdio: transport::stdio::Settings,
+    /// How much of a read from stdin completes the current message, if it does.
+    #[default(transport::stdio::line_length)]
+    pub frame_length: fn(&[u8]) -> Option<usize>,
     pub http: transport::http::Settings,
     pub asking: asking::Settings,
-    pub tasks: tasks::Settings,
+    #[default(true)]
+    pub offers_tasks: bool,
     pub production: production::Settings,
 }
 

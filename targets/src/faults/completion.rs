@@ -14,15 +14,10 @@ pub(super) const PROFILES: &[Profile] = &[Profile {
 
 pub(super) const FAULTS: &[Fault] = &[
     Fault::new("completion/capability-declared", &[OnResult("*", |result| conceal(result, "completions"))]),
-    Fault::new(
-        "completion/result-shape",
-        &[OnResult(COMPLETE, |result| replace(result, "/completion/values", json!([1])))],
-    ),
+    Fault::new("completion/result-shape", &[Replaced(COMPLETE, "/completion/values", || json!([1]))]),
     Fault::new(
         "completion/at-most-100",
-        &[OnResult(COMPLETE, |result| {
-            replace(result, "/completion/values", (0..101).map(|n| n.to_string()).collect())
-        })],
+        &[Replaced(COMPLETE, "/completion/values", || (0..101).map(|n| n.to_string()).collect())],
     ),
     Fault::new(
         "completion/unsupported-code",

@@ -4,7 +4,7 @@ use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::future::BoxFuture;
-use http::HeaderMap;
+use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
 use crate::call::Call;
@@ -34,6 +34,8 @@ pub enum Flaw {
     Around(for<'a> fn(&'a Call) -> BoxFuture<'a, Option<Value>>),
     /// Rewrites each result for a method.
     OnResult(&'static str, fn(&mut Value)),
+    /// Replaces what a JSON pointer leads to in each result for a method, if it leads anywhere.
+    Replaced(&'static str, &'static str, fn() -> Value),
     /// Rewrites each error object for a method.
     OnError(&'static str, fn(&mut Value)),
     /// Rewrites each whole response to a method. `null` drops it.
@@ -50,6 +52,8 @@ pub enum Flaw {
     OnOutput(fn(&mut Vec<u8>)),
     /// Rewrites the status and headers of each HTTP response.
     OnHttpResponse(fn(&mut Response)),
+    /// Gives the second status to each HTTP response that has the first.
+    Restated(StatusCode, StatusCode),
     /// Rewrites the HTTP response to each request that the first function picks, by its head and its message.
     OnHttpResponseTo(fn(&Request, &Value) -> bool, fn(&mut Response)),
 }

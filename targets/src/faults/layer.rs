@@ -6,7 +6,8 @@ use axum::middleware::{from_fn, map_request, map_response};
 use axum::response::Response;
 use serde_json::Value;
 
-use super::http::editing::{with_headers, with_response};
+use super::http::editing::{swap_status, with_headers, with_response};
+use super::tools::editing::{edit, replace};
 use super::{Fault, Flaw};
 use crate::call::Call;
 use crate::protocol;
@@ -51,6 +52,10 @@ impl Layer {
             Flaw::OnHttpResponseTo(is_meant, rewrite) => {
                 router.layer(from_fn(move |request, next| with_response(request, next, is_meant, rewrite)))
             }
+            Flaw::Restated(due, sent) => router.layer(map_response(move |mut response: Response| {
+                swap_status(&mut response, due, sent);
+                std::future::ready(response)
+            })),
             _ => router,
         })
     }
@@ -75,19 +80,17 @@ impl Layer {
         }
         let mut response = self.respond(&call).await?;
         for flaw in self.0 {
-            let (method, rewrite, member) = match flaw {
-                Flaw::OnResult(method, rewrite) => (method, rewrite, "result"),
-                Flaw::OnError(method, rewrite) => (method, rewrite, "error"),
-                Flaw::OnResponse(method, rewrite) if is_for(method, &call.message) => {
-                    rewrite(&call, &mut response);
-                    continue;
+            let applies = |method| is_for(method, &call.message);
+            match *flaw {
+                Flaw::OnResult(method, rewrite) if applies(method) => edit(&mut response, "/result", rewrite),
+                Flaw::Replaced(method, at, new) if applies(method) => {
+                    replace(&mut response, &format!("/result{at}"), new())
                 }
-                Flaw::Unanswered(method, is_meant) if is_for(method, &call.message) && is_meant(&call, &response) => {
-                    return None;
-                }
-                _ => continue,
-            };
-            response.get_mut(member).filter(|_| is_for(method, &call.message)).map(rewrite);
+                Flaw::OnError(method, rewrite) if applies(method) => edit(&mut response, "/error", rewrite),
+                Flaw::OnResponse(method, rewrite) if applies(method) => rewrite(&call, &mut response),
+                Flaw::Unanswered(method, is_meant) if applies(method) && is_meant(&call, &response) => return None,
+                _ => {}
+            }
         }
         (!response.is_null()).then_some(response)
     }

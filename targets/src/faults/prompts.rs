@@ -17,19 +17,13 @@ pub(super) const FAULTS: &[Fault] = &[
         &[OnResult("prompts/list", |page| append(page, "prompts", json!({"name": "newsletter"})))],
     ),
     Fault::new("prompts/list-changed-sent", &[Unsent("notifications/prompts/list_changed")]),
-    Fault::new("prompts/get-shape", &[OnResult(GET, |result| replace(result, "/messages/0/role", json!("system")))]),
-    Fault::new(
-        "prompts/image-encoding",
-        &[OnResult(GET, |result| replace(result, "/messages/1/content/mimeType", json!("png")))],
-    ),
+    Fault::new("prompts/get-shape", &[Replaced(GET, "/messages/0/role", || json!("system"))]),
+    Fault::new("prompts/image-encoding", &[Replaced(GET, "/messages/1/content/mimeType", || json!("png"))]),
     Fault::new(
         "prompts/embedded-resource-complete",
         &[OnResult(GET, |result| edit(result, "/messages/2/content/resource", |logo| remove(logo, "blob")))],
     ),
-    Fault::new(
-        "prompts/audio-encoding",
-        &[OnResult(GET, |result| replace(result, "/messages/3/content/data", json!("jingle.wav")))],
-    ),
+    Fault::new("prompts/audio-encoding", &[Replaced(GET, "/messages/3/content/data", || json!("jingle.wav"))]),
     Fault::new("prompts/unknown-name-error", &[OnError(GET, |error| blame_the_server(error, "Unknown prompt"))]),
     Fault::new("prompts/missing-argument-error", &[OnError(GET, |error| blame_the_server(error, "id is required"))]),
     Fault::new("prompts/internal-error-code", &[OnError(GET, |error| recode(error, INTERNAL_ERROR, INVALID_PARAMS))]),

@@ -26,8 +26,8 @@ pub(super) const FAULTS: &[Fault] = &[
         })],
     ),
     Fault::new("resources/list-changed-sent", &[Unsent("notifications/resources/list_changed")]),
-    Fault::new("resources/read-shape", &[OnResult(READ, |result| replace(result, "/contents/0/text", json!({})))]),
-    Fault::new("resources/blob-base64", &[OnResult(READ, |result| replace(result, "/contents/0/blob", json!("-_-_")))]),
+    Fault::new("resources/read-shape", &[Replaced(READ, "/contents/0/text", || json!({}))]),
+    Fault::new("resources/blob-base64", &[Replaced(READ, "/contents/0/blob", || json!("-_-_"))]),
     Fault::new(
         "resources/uris-well-formed",
         &[OnResult("resources/list", |page| append(page, "resources", listed("file:///price list.txt")))],

@@ -10,20 +10,12 @@ pub(super) const FAULTS: &[Fault] = &[
         "schema/messages-conform:notification",
         &[OnSent("notifications/progress", |sent| replace(sent, "/params/total", Value::Null))],
     ),
-    Fault::new(
-        "schema/annotations",
-        &[OnResult("resources/list", |page| replace(page, "/resources/1/annotations/priority", json!(20)))],
-    ),
+    Fault::new("schema/annotations", &[Replaced("resources/list", "/resources/1/annotations/priority", || json!(20))]),
     Fault::new(
         "schema/last-modified-format",
-        &[OnResult("resources/list", |page| {
-            replace(page, "/resources/1/annotations/lastModified", json!("12/01/2025"))
-        })],
+        &[Replaced("resources/list", "/resources/1/annotations/lastModified", || json!("12/01/2025"))],
     ),
-    Fault::new(
-        "schema/icons",
-        &[OnResult("resources/list", |page| replace(page, "/resources/1/icons/0/src", json!("icons/logo.png")))],
-    ),
+    Fault::new("schema/icons", &[Replaced("resources/list", "/resources/1/icons/0/src", || json!("icons/logo.png"))]),
     Fault::new(
         "jsonschema/valid-for-dialect",
         &[OnResult("tools/list", |page| {

@@ -10,7 +10,7 @@ pub(super) const FAULTS: &[Fault] = &[
         &[Before("tools/list", |call| call.outbox.send(json!({"level": "info", "msg": "listing tools"})))],
     ),
     Fault::new("stdio/one-message-per-line", &[OnOutput(indent_progress)]),
-    Fault::new("stdio/reads-line-framing", &[Set(|settings| settings.stdio.frame_length = one_read_of_a_line)]),
+    Fault::new("stdio/reads-line-framing", &[Set(|settings| settings.frame_length = one_read_of_a_line)]),
     Fault::new("stdio/exits-on-eof", &[Before("server/discover", |call| std::mem::forget(call.outbox.clone()))]),
 ];
 

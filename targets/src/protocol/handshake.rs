@@ -17,7 +17,7 @@ pub fn initialize(call: &Call) -> Answer {
     state.revision = Some(revision);
     state.capabilities = call.params()["capabilities"].clone();
     let mut capabilities = settings.capabilities.clone();
-    tasks::declare(&settings.tasks, revision, &mut capabilities);
+    tasks::declare(settings, revision, &mut capabilities);
     Ok(json!({
         "protocolVersion": revision,
         "capabilities": capabilities,

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Arc;
 
 use serde_json::Value;
-use smart_default::SmartDefault;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -16,13 +15,6 @@ use crate::server::Server;
 
 const READ_AT_ONCE: usize = 64 * 1024;
 const WRITTEN_AT_ONCE: usize = 64;
-
-#[derive(Debug, SmartDefault)]
-pub struct Settings {
-    /// How much of a read completes the current message, if it does.
-    #[default(line_length)]
-    pub frame_length: fn(&[u8]) -> Option<usize>,
-}
 
 pub fn line_length(read: &[u8]) -> Option<usize> {
     read.iter().position(|byte| *byte == b'\n').map(|end| end + 1)
@@ -56,7 +48,7 @@ impl Server {
 async fn read_lines(origin: Origin) -> io::Result<()> {
     let (mut stdin, mut line) = (BufReader::with_capacity(READ_AT_ONCE, tokio::io::stdin()), Vec::new());
     while let read @ [_, ..] = stdin.fill_buf().await? {
-        let end = (origin.server.settings.stdio.frame_length)(read);
+        let end = (origin.server.settings.frame_length)(read);
         let length = end.unwrap_or(read.len());
         // A line that is too long is cut short, and so gets one parse error.
         line.extend_from_slice(&read[..length.min(LARGEST_MESSAGE - line.len())]);

@@ -36,7 +36,7 @@ pub(super) const PROFILES: &[Profile] = &[
 
 fn drop_sessions(settings: &mut Settings) {
     settings.http.is_sessionless = true;
-    settings.tasks.offered = false;
+    settings.offers_tasks = false;
     for feature in ["tools", "resources", "prompts"] {
         settings.capabilities.get_mut(feature).and_then(Value::as_object_mut).map(serde_json::Map::clear);
     }
@@ -62,10 +62,7 @@ pub(super) const FAULTS: &[Fault] = &[
         })],
     )
     .only(&["http", "2025-06-18"]),
-    Fault::new(
-        "http/origin-403",
-        &[OnHttpResponse(|response| swap_status(response, StatusCode::FORBIDDEN, StatusCode::BAD_REQUEST))],
-    ),
+    Fault::new("http/origin-403", &[Restated(StatusCode::FORBIDDEN, StatusCode::BAD_REQUEST)]),
     Fault::new(
         "http/single-endpoint",
         &[OnHttpResponseTo(
@@ -110,11 +107,8 @@ pub(super) const FAULTS: &[Fault] = &[
         "http/get-stream-or-405",
         &[OnHttpResponseTo(is_fresh_get, |response| *response = StatusCode::NOT_FOUND.into_response())],
     ),
-    Fault::new(
-        "http/get-stream-or-405:unrouted",
-        &[OnHttpResponse(|response| swap_status(response, StatusCode::METHOD_NOT_ALLOWED, StatusCode::NOT_FOUND))],
-    )
-    .under(&["sessionless"]),
+    Fault::new("http/get-stream-or-405:unrouted", &[Restated(StatusCode::METHOD_NOT_ALLOWED, StatusCode::NOT_FOUND)])
+        .under(&["sessionless"]),
     Fault::new(
         "http/get-stream-no-responses",
         &[OnResponse("prompts/list", |call, sent| call.peer.push(sent.clone()))],
@@ -171,11 +165,8 @@ pub(super) const FAULTS: &[Fault] = &[
         "http/no-proxy-buffering",
         &[OnHttpResponse(|response| drop(response.headers_mut().remove("x-accel-buffering")))],
     ),
-    Fault::new(
-        "http/legacy-verbs-405",
-        &[OnHttpResponse(|response| swap_status(response, StatusCode::METHOD_NOT_ALLOWED, StatusCode::BAD_REQUEST))],
-    )
-    .under(&["stateless-only"]),
+    Fault::new("http/legacy-verbs-405", &[Restated(StatusCode::METHOD_NOT_ALLOWED, StatusCode::BAD_REQUEST)])
+        .under(&["stateless-only"]),
     Fault::new(
         "http/session-header-ignored",
         &[OnHttpResponseTo(
@@ -192,10 +183,7 @@ pub(super) const FAULTS: &[Fault] = &[
         )],
     )
     .under(&["stateless-only"]),
-    Fault::new(
-        "http/unknown-method-404",
-        &[OnHttpResponse(|response| swap_status(response, StatusCode::NOT_FOUND, StatusCode::OK))],
-    ),
+    Fault::new("http/unknown-method-404", &[Restated(StatusCode::NOT_FOUND, StatusCode::OK)]),
     Fault::new(
         "http/missing-meta-400",
         &[OnHttpResponseTo(

@@ -38,7 +38,7 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault::new("robustness/deep-nesting", &[OnInput(|bytes| crash_if(holds(bytes, &"[".repeat(1000))))]),
     Fault::new("robustness/unicode-line-breaks", &[OnInput(|bytes| crash_if(holds(bytes, "\u{2028}")))]),
     Fault::new("robustness/large-message", &[OnInput(|bytes| crash_if(bytes.len() > 1 << 20))]),
-    Fault::new("robustness/split-writes", &[Set(|settings| settings.stdio.frame_length = decode_each_read)]),
+    Fault::new("robustness/split-writes", &[Set(|settings| settings.frame_length = decode_each_read)]),
     Fault::new("robustness/message-not-object", &[Before("*", |call| crash_if(call.message.is_boolean()))]),
     Fault::new("robustness/malformed-batch", &[OnInput(|bytes| crash_if(bytes.starts_with(b"[[")))]),
     Fault::new("robustness/wrong-version-member", &[Before("*", |call| crash_if(call.message["jsonrpc"] == 2))]),

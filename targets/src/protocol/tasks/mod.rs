@@ -6,21 +6,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use smart_default::SmartDefault;
 pub use task::{RELATED_TASK, Task, Waiting};
 
 use super::pages;
 use crate::call::Call;
 use crate::rpc::{Answer, Error, METHOD_NOT_FOUND};
+use crate::settings::Settings;
 
 const REVISION: &str = "2025-11-25";
 const MOST_RUNNING_FOR_A_CALLER: usize = 100;
-
-#[derive(Debug, SmartDefault)]
-pub struct Settings {
-    #[default(true)]
-    pub offered: bool,
-}
 
 /// Oldest first.
 #[derive(Debug, Default)]
@@ -37,7 +31,7 @@ impl Tasks {
 
 /// Adds what the server offers in `revision` to the capabilities of its handshake.
 pub fn declare(settings: &Settings, revision: &str, capabilities: &mut Value) {
-    if settings.offered && revision == REVISION && capabilities.get("tools").is_some() {
+    if settings.offers_tasks && revision == REVISION && capabilities.get("tools").is_some() {
         capabilities["tasks"] = json!({"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}});
     }
 }
@@ -46,7 +40,7 @@ pub fn declare(settings: &Settings, revision: &str, capabilities: &mut Value) {
 pub fn concerns(call: &Call) -> bool {
     let settings = &call.server.settings;
     let is_task_call = || call.params().get("task").is_some() || support(call) == Some("required");
-    let is_offered = settings.tasks.offered && settings.declares("tools") && call.revision() == REVISION;
+    let is_offered = settings.offers_tasks && settings.declares("tools") && call.revision() == REVISION;
     is_offered && (call.method().starts_with("tasks/") || (call.method() == "tools/call" && is_task_call()))
 }
 
