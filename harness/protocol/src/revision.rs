@@ -2,18 +2,22 @@
 
 use std::str::FromStr;
 
-use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 /// A revision of the specification. Later revisions compare greater.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(try_from = "String", into = "&'static str")]
-#[display("{}", self.as_str())]
 pub enum Revision {
+    #[strum(serialize = "2024-11-05")]
     V2024_11_05,
+    #[strum(serialize = "2025-03-26")]
     V2025_03_26,
+    #[strum(serialize = "2025-06-18")]
     V2025_06_18,
+    #[strum(serialize = "2025-11-25")]
     V2025_11_25,
+    #[strum(serialize = "2026-07-28")]
     V2026_07_28,
 }
 
@@ -23,14 +27,8 @@ impl Revision {
         [Self::V2024_11_05, Self::V2025_03_26, Self::V2025_06_18, Self::V2025_11_25, Self::V2026_07_28];
     pub const NEWEST_HANDSHAKE: Self = Self::V2025_11_25;
 
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::V2024_11_05 => "2024-11-05",
-            Self::V2025_03_26 => "2025-03-26",
-            Self::V2025_06_18 => "2025-06-18",
-            Self::V2025_11_25 => "2025-11-25",
-            Self::V2026_07_28 => "2026-07-28",
-        }
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 
     /// Whether each request carries its own version and capabilities, with no handshake.
@@ -67,15 +65,9 @@ impl TryFrom<String> for Revision {
     }
 }
 
-impl From<Revision> for &'static str {
-    fn from(revision: Revision) -> Self {
-        revision.as_str()
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
-#[display("{}", self.as_str())]
+#[strum(serialize_all = "lowercase")]
 pub enum Transport {
     Stdio,
     /// Streamable HTTP.
@@ -87,12 +79,8 @@ pub enum Transport {
 impl Transport {
     pub const ALL: &[Self] = &[Self::Stdio, Self::Http, Self::Sse];
 
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Stdio => "stdio",
-            Self::Http => "http",
-            Self::Sse => "sse",
-        }
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 
     /// The revision whose text governs this wire once `agreed` is spoken over it.
