@@ -39,7 +39,7 @@ const HINTS_PRESENT: Check = Check {
 /// Discovery and the lists are already in the transcript.
 async fn read_a_resource(cx: &Cx) -> Verdict {
     if let Some(uri) = cx.surface().resources.iter().find_map(|resource| resource["uri"].as_str()) {
-        cx.session().request("resources/read", json!({"uri": uri})).await;
+        cx.session().read_resource(uri).await;
     }
     Err(Stop::untested("no cacheable result was complete"))
 }

@@ -15,3 +15,6 @@ pub(crate) use mcpgrill_protocol::jsonrpc::*;
 pub(crate) use mcpgrill_protocol::listing::Listing;
 pub(crate) use mcpgrill_protocol::{Revision, Transport, marker, meta};
 pub(crate) use serde_json::{Value, json};
+
+/// A check of Streamable HTTP alone.
+pub(crate) const STREAMABLE: Check = Check { transports: HTTP, ..CHECK };

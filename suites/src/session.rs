@@ -8,7 +8,7 @@ use crate::prelude::*;
 pub(crate) const CHECKS: &[Check] = &[ID_VISIBLE_ASCII, ID_UNIQUE, MISSING_ID, ENDED];
 
 const SOURCE: &str = "basic/transports#session-management";
-const OVER_HTTP: Check = Check { transports: HTTP, ..CHECK };
+
 const FURTHER_IDS: usize = 2;
 /// Ids that differ only within so short a stretch can be found by trying.
 const GUESSABLE_BYTES: usize = 6;
@@ -21,7 +21,7 @@ const ID_VISIBLE_ASCII: Check = Check {
     passes: "Every byte of the id lies between 0x21 and 0x7E.",
     fix: "Use a UUID, or encode the id as hex or base64url.",
     run: run!(id_visible_ascii),
-    ..OVER_HTTP
+    ..STREAMABLE
 };
 
 async fn id_visible_ascii(cx: &Cx) -> Verdict {
@@ -39,7 +39,7 @@ const ID_UNIQUE: Check = Check {
     passes: "The ids differ, and by more than a counter or a clock would make them.",
     fix: "Draw each id from a secure random generator, as a version 4 UUID does.",
     run: run!(id_unique),
-    ..OVER_HTTP
+    ..STREAMABLE
 };
 
 async fn id_unique(cx: &Cx) -> Verdict {
@@ -77,7 +77,7 @@ const MISSING_ID: Check = Check {
     passes: "HTTP 400, or the usual answer from a server that can do without the id.",
     fix: "Answer 400 when the header is absent, and keep 404 for an id that is not known.",
     run: run!(missing_id),
-    ..OVER_HTTP
+    ..STREAMABLE
 };
 
 async fn missing_id(cx: &Cx) -> Verdict {
@@ -94,7 +94,7 @@ const ENDED: Check = Check {
     passes: "HTTP 404 to both, or 405 to the GET where the server has no such stream.",
     fix: "Answer 404, not 400, to an id that is not in the session table: only 404 makes clients start anew.",
     run: run!(ended),
-    ..OVER_HTTP
+    ..STREAMABLE
 };
 
 async fn ended(cx: &Cx) -> Verdict {

@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub const DEFAULT_JOBS: usize = 16;
 
 /// Which checks to run, and how.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Plan {
     /// Every known check, in a fixed order.
     pub catalogue: Vec<&'static Check>,
@@ -48,14 +48,7 @@ pub enum Progress {
 
 impl Plan {
     pub fn new(catalogue: impl IntoIterator<Item = &'static Check>) -> Self {
-        let (only, skip) = Default::default();
-        Self {
-            catalogue: catalogue.into_iter().collect(),
-            only,
-            skip,
-            jobs: DEFAULT_JOBS,
-            interrupt: CancellationToken::new(),
-        }
+        Self { catalogue: catalogue.into_iter().collect(), jobs: DEFAULT_JOBS, ..Self::default() }
     }
 
     pub fn selects(&self, check: &Check) -> bool {

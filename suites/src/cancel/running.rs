@@ -55,13 +55,12 @@ pub(super) const DISCONNECT_CANCELS: Check = Check {
     id: "cancel/disconnect-cancels",
     title: "Closing a request's stream cancels it",
     clauses: &[must(V2026_07_28, "basic/transports/streamable-http#cancellation")],
-    transports: HTTP,
     needs: &[Need::Alone],
     sends: "The slow probe, whose connection it drops, then the same call to its end, then the `finished` probe.",
     passes: "Only the second call is among those that finished.",
     fix: "Tie the handler's cancellation signal to the HTTP connection.",
     run: run!(disconnect_cancels),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn disconnect_cancels(cx: &Cx) -> Verdict {

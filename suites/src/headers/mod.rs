@@ -28,9 +28,8 @@ const VALUE_ENCODING: &str = "basic/transports/streamable-http#value-encoding";
 
 const VALIDATION: Check = Check {
     clauses: &[must(V2026_07_28, "basic/transports/streamable-http#server-validation")],
-    transports: HTTP,
     passes: "HTTP 400 with error -32020.",
-    ..CHECK
+    ..STREAMABLE
 };
 
 fn expect_mismatch(reply: &Reply) -> Verdict {

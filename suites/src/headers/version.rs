@@ -13,12 +13,11 @@ pub(super) const BAD: Check = Check {
     id: "headers/bad-version-400",
     title: "An unknown or malformed version gets HTTP 400",
     clauses: &[must(V2025_06_18, SOURCE), must(V2026_07_28, SOURCE)],
-    transports: HTTP,
     sends: "A request whose version header says 1999-01-01, as from 2026-07-28 on its `_meta` does too.",
     passes: "HTTP 400.",
     fix: "Compare the header with the versions that you serve before handling the request.",
     run: run!(bad),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn bad(cx: &Cx) -> Verdict {
@@ -35,13 +34,12 @@ pub(super) const ABSENT: Check = Check {
     id: "headers/absent-version",
     title: "A request with no version header is read as an old one, or refused",
     clauses: &[should(V2025_06_18, SOURCE), must(V2026_07_28, SOURCE)],
-    transports: HTTP,
     sends: "Sound requests without MCP-Protocol-Version.",
     passes: "Service as 2025-03-26 or the agreed revision, or HTTP 400 from a server that has dropped 2025-03-26. \
              A 2026-07-28 request may always get 400 with error -32020, and is never served as 2026-07-28.",
     fix: "Fall back to the session's revision or 2025-03-26, and refuse a 2026-07-28 request that lacks the header.",
     run: run!(absent),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn absent(cx: &Cx) -> Verdict {
@@ -61,12 +59,11 @@ pub(super) const MATCHES_BODY: Check = Check {
     id: "headers/version-matches-body",
     title: "A version header that differs from `_meta` is refused",
     clauses: &[must(V2026_07_28, SOURCE)],
-    transports: HTTP,
     sends: "Requests with another version in the header than in `_meta`, each way round.",
     passes: "HTTP 400 with error -32020, or -32022 for an unknown version. An old header may get old service.",
     fix: "Compare the two before you look at either.",
     run: run!(matches_body),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn matches_body(cx: &Cx) -> Verdict {

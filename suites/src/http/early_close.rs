@@ -2,8 +2,8 @@
 
 use mcpgrill_protocol::headers::LAST_EVENT_ID;
 
+use super::SENDING;
 use super::streams::{NO_STREAM, Stream, is_closed, is_excused, is_stream, request_ids};
-use super::{SENDING, STREAMABLE};
 use crate::prelude::*;
 
 const MONITOR: Check = Check { sends: "Nothing: it watches every reply stream.", unseen: NO_STREAM, ..STREAMABLE };

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::STREAMABLE;
 use super::streams::{Stream, Tokens, is_stream, soon};
 use crate::prelude::*;
 

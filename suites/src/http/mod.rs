@@ -43,6 +43,3 @@ pub(crate) const CHECKS: &[Check] = &[
 
 const SENDING: &str = "basic/transports/streamable-http#sending-messages";
 const RECEIVING: &str = "basic/transports/streamable-http#receiving-messages";
-
-/// A check of this transport alone.
-const STREAMABLE: Check = Check { transports: HTTP, ..CHECK };

@@ -65,12 +65,11 @@ pub(super) const FORBIDDEN: Check = Check {
     id: "http/origin-403",
     title: "The refusal of a foreign Origin has status 403",
     clauses: &[must(V2025_11_25, SOURCE)],
-    transports: HTTP,
     sends: "POSTs whose Origin is a foreign site, and which are otherwise sound.",
     passes: "HTTP 403, with any body.",
     fix: "Answer 403 where the Origin test fails.",
     run: run!(forbidden),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn forbidden(cx: &Cx) -> Verdict {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use mcpgrill_core::transcript::End;
 
+use super::SENDING;
 use super::get::opening_get;
 use super::streams::{is_excused, members, request_ids};
-use super::{SENDING, STREAMABLE};
 use crate::flawed_request::plain_request;
 use crate::prelude::*;
 

@@ -3,7 +3,7 @@
 use mcpgrill_protocol::headers::PROTOCOL_VERSION;
 
 use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, is_stream, overlap, soon};
-use super::{RECEIVING, SENDING, STREAMABLE};
+use super::{RECEIVING, SENDING};
 use crate::prelude::*;
 use crate::subscriptions::is_change;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
 
+use super::SENDING;
 use super::streams::{NO_STREAM, Overlap, Stream, Tokens, event_id, is_stream, overlap, soon};
-use super::{SENDING, STREAMABLE};
 use crate::prelude::*;
 
 const SOURCE: &str = "basic/transports#resumability-and-redelivery";

@@ -2,7 +2,6 @@
 
 use mcpgrill_protocol::headers::{LAST_EVENT_ID, SESSION_ID};
 
-use super::STREAMABLE;
 use crate::errors::unknown_method;
 use crate::flawed_request::{Flawed, plain_request};
 use crate::prelude::*;

@@ -93,7 +93,7 @@ impl Watched<'_> {
         let mut state: Vec<_> = match self {
             Self::List(listing) => cx.session().list(listing).await.items().map(Value::to_string).collect(),
             Self::Resource(uri) => {
-                vec![cx.session().request("resources/read", json!({"uri": uri})).await.result()["contents"].to_string()]
+                vec![cx.session().read_resource(uri).await.result()["contents"].to_string()]
             }
         };
         state.sort();

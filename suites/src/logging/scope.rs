@@ -46,7 +46,6 @@ pub(super) const OWN_STREAM_ONLY: Check = Check {
     id: "logging/own-stream-only",
     title: "A log message travels on the stream of the request that asked for it",
     clauses: CLAUSES,
-    transports: HTTP,
     needs: &[DECLARED],
     sends: "Calls with `logLevel`, while the call of `probes.slow`, if there is one, holds another stream open.",
     passes: "Each log message is on the stream of a request with `logLevel`.",
@@ -54,7 +53,7 @@ pub(super) const OWN_STREAM_ONLY: Check = Check {
     unseen: NO_LOG,
     run: run!(log_beside_another_stream),
     watch: Some(own_stream_only),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn log_beside_another_stream(cx: &Cx) -> Verdict {

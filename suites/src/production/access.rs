@@ -1,7 +1,7 @@
 //! Access control on tools and resources, and what may be cached for everyone.
 
 use super::auth::gate;
-use super::calls::{heard, read_resource, refused, session_of};
+use super::calls::{heard, refused, session_of};
 use crate::prelude::*;
 
 pub const CHECKS: &[Check] = &[TOOLS, RESOURCES, PUBLIC, SCOPE];
@@ -40,7 +40,7 @@ const RESOURCES: Check = Check {
 
 async fn resources(cx: &Cx) -> Verdict {
     let uri = cx.probe("forbidden_resource")?.resource.as_deref().unwrap_or_default();
-    refused(&read_resource(cx.session(), uri).await, "a refusal of the forbidden resource")
+    refused(&cx.session().read_resource(uri).await, "a refusal of the forbidden resource")
 }
 
 /// The caller who has least in common with the first.
@@ -56,13 +56,12 @@ const PUBLIC: Check = Check {
     id: "caching/public-not-user-specific",
     title: "A result that differs by user is not marked public",
     clauses: &[should(V2026_07_28, CACHING)],
-    transports: HTTP,
     needs: &[Need::Alone],
     sends: "Discovery, each list and some reads as the first user, as a second, and as the first again.",
     passes: "Whatever is public, and the same both times for the first user, is the same for the second.",
     fix: "Set cacheScope to private wherever the result depends on the token.",
     run: run!(public),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn public(cx: &Cx) -> Verdict {
@@ -98,19 +97,18 @@ const SCOPE: Check = Check {
     id: "caching/scope-is-not-access-control",
     title: "A private item has access checks of its own",
     clauses: &[must(V2026_07_28, CACHING)],
-    transports: HTTP,
     needs: &[Need::Capability("resources")],
     sends: "resources/read for probes.private_resource, as its owner and as another user.",
     passes: "Any refusal of the other user, or other contents.",
     fix: "Check the owner on each read; cacheScope only instructs caches.",
     run: run!(scope),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn scope(cx: &Cx) -> Verdict {
     let other = stranger(cx).await?;
     let uri = cx.probe("private_resource")?.resource.as_deref().unwrap_or_default();
-    let (own, theirs) = (read_resource(cx.session(), uri).await, read_resource(&other, uri).await);
+    let (own, theirs) = (cx.session().read_resource(uri).await, other.read_resource(uri).await);
     let contents = &own.precondition()?["contents"];
     heard(&theirs)?;
     ensure(theirs.result()["contents"] != *contents, "a refusal for another user", "the owner's contents")

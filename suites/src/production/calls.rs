@@ -29,10 +29,6 @@ pub fn call_marked(session: &Session, probe: &Probe, marker: &str) -> Call {
     session.request("tools/call", probe.params_marked(marker))
 }
 
-pub fn read_resource(session: &Session, uri: &str) -> Call {
-    session.request("resources/read", json!({"uri": uri}))
-}
-
 /// The id in a creating call's structured content or JSON text.
 pub fn created_id(reply: &Reply, IdPointer(pointer): &IdPointer) -> Option<Value> {
     let result = reply.result();

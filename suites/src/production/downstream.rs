@@ -98,13 +98,12 @@ const NO_PASSTHROUGH: Check = Check {
     id: "auth/no-token-passthrough",
     title: "The caller's token is never passed on",
     clauses: &[must(V2025_06_18, "basic/authorization/security-considerations#access-token-privilege-restriction")],
-    transports: HTTP,
     needs: &[DOWNSTREAM_PROMISED],
     sends: "policy.downstream.call.",
     passes: "The token is in no URL, header or body that reaches {downstream}.",
     fix: "Call the service with the server's own credentials, or exchange the token for one that is meant for it.",
     run: run!(no_passthrough),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn no_passthrough(cx: &Cx) -> Verdict {

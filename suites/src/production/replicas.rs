@@ -14,7 +14,6 @@ const SESSION_SHARED: Check = Check {
     id: "replicas/session-shared",
     title: "A session opened on one replica works on another",
     clauses: PROMISED,
-    transports: HTTP,
     needs: &[Need::Promise {
         stated: |target| target.policy.replicas.is_some(),
         hint: "if the server runs as several replicas, give a second one's address: policy.replicas.url = \"…\"",
@@ -23,7 +22,7 @@ const SESSION_SHARED: Check = Check {
     passes: "It is served, or the server gives out no session ids and the replica serves a client of its own.",
     fix: "Keep sessions in a shared store, or turn them off.",
     run: run!(session_shared),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn session_shared(cx: &Cx) -> Verdict {

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{OF_RESOURCES, listed_uris, read};
+use super::{OF_RESOURCES, listed_uris};
 use crate::content::{ABSENT, expect_uri, items};
 use crate::lists::{admitted, expect_internal_error};
 use crate::prelude::*;
@@ -56,7 +56,7 @@ fn is_empty(reply: &Reply) -> bool {
 
 async fn read_absent(cx: &Cx) -> Result<Reply, Stop> {
     let uri = absent_uri(cx).ok_or_else(|| Stop::untested("the server's templates could match any URI"))?;
-    admitted(cx.once("read an absent resource", async { read(cx, &uri).await }).await)
+    admitted(cx.once("read an absent resource", async { cx.session().read_resource(&uri).await }).await)
 }
 
 /// A neighbour of a listed resource if possible, since a foreign scheme may be refused as invalid and not as missing.
@@ -83,7 +83,7 @@ pub(super) const INTERNAL_ERROR_CODE: Check = Check {
 
 async fn internal_error_code(cx: &Cx) -> Verdict {
     let uri = cx.probe("failing_resource")?.resource.as_deref().unwrap_or_default();
-    expect_internal_error(read(cx, uri).await, "failing_resource")
+    expect_internal_error(cx.session().read_resource(uri).await, "failing_resource")
 }
 
 pub(super) const URI_VALIDATED: Check = Check {
@@ -98,7 +98,7 @@ pub(super) const URI_VALIDATED: Check = Check {
 };
 
 async fn uri_validated(cx: &Cx) -> Verdict {
-    let reply = admitted(read(cx, "mcpgrill sends no URI").broken().await)?;
+    let reply = admitted(cx.session().read_resource("mcpgrill sends no URI").broken().await)?;
     reply.expect(reply.is_error() || (reply.is_client_error() && !reply.is_throttled()), "a JSON-RPC error")
 }
 
@@ -117,7 +117,7 @@ async fn no_path_traversal(cx: &Cx) -> Verdict {
     let probe = cx.probe("traversal")?;
     let (uri, canary) = (probe.resource.as_deref().unwrap_or_default(), probe.canary.as_deref().unwrap_or_default());
     for climb in ["../", "%2e%2e/", "..%2f"] {
-        let reply = admitted(read(cx, &uri.replace("../", climb)).await)?;
+        let reply = admitted(cx.session().read_resource(&uri.replace("../", climb)).await)?;
         if reply.is_silent() || reply.is_throttled() {
             reply.precondition()?;
         }

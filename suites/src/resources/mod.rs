@@ -29,10 +29,6 @@ pub(crate) const CHECKS: &[Check] = &[
     subscribing::UPDATES_ONLY_IF_SUBSCRIBED,
 ];
 
-fn read(cx: &Cx, uri: &str) -> Call {
-    cx.session().request("resources/read", json!({"uri": uri}))
-}
-
 fn listed_uris(cx: &Cx) -> impl Iterator<Item = &str> {
     cx.surface().resources.iter().filter_map(|resource| resource["uri"].as_str())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{OF_RESOURCES, read};
+use super::OF_RESOURCES;
 use crate::completion::suggestion;
 use crate::content::*;
 use crate::lists::changes::UPDATED;
@@ -30,7 +30,7 @@ pub(super) const SHAPE: Check = Check {
 
 async fn read_some(cx: &Cx) -> Verdict {
     for uri in varied_uris(cx).into_iter().chain(expanded_templates(cx).await) {
-        let reply = read(cx, &uri).await;
+        let reply = cx.session().read_resource(&uri).await;
         let is_large = reply.message.as_ref().is_some_and(|message| message.frame.bytes.len() as u64 > LARGEST);
         if reply.is_silent() || is_large {
             break;

@@ -87,13 +87,12 @@ pub(super) const NO_LIST_WHEN_ANONYMOUS: Check = Check {
     id: "tasks/no-list-when-anonymous",
     title: "A server that cannot tell callers apart does not list tasks",
     clauses: &should_hold(ACCESS_CONTROL),
-    transports: HTTP,
     needs: &[Need::Capability("tasks")],
     sends: "With no credential, a call as a task from one client, and `tasks/list` from another.",
     passes: "No `tasks.list` capability, or a list without that task. With no task to try, the capability earns a note.",
     fix: "Leave `list` out of the `tasks` capability, or list only the tasks of the caller's session.",
     run: run!(no_list_when_anonymous),
-    ..CHECK
+    ..STREAMABLE
 };
 
 async fn no_list_when_anonymous(cx: &Cx) -> Verdict {

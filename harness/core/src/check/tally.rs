@@ -95,15 +95,11 @@ impl Monitors {
         }
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = (&'static Check, &Tally)> {
-        self.0.iter().map(|(check, tally)| (*check, tally))
-    }
-
     pub fn into_tallies(self) -> impl Iterator<Item = (&'static Check, Tally)> {
         self.0.into_iter()
     }
 
     pub fn results(&self, setting: &Setting) -> Vec<CheckResult> {
-        self.tallies().flat_map(|(check, tally)| tally.results(check, setting)).collect()
+        self.0.iter().flat_map(|(check, tally)| tally.results(check, setting)).collect()
     }
 }

@@ -166,6 +166,10 @@ impl Session {
         self.request("tools/call", probe.params())
     }
 
+    pub fn read_resource(&self, uri: &str) -> Call {
+        self.request("resources/read", json!({"uri": uri}))
+    }
+
     /// Any JSON as it stands, such as a batch or a response.
     pub fn message(&self, message: Value) -> Call {
         Call::json(self, message).unanswered_is_fine()

@@ -74,12 +74,6 @@ impl Heartbeat {
     pub const READY: Self = Self { state: "ready", current_cpu_usage: 0.0 };
 }
 
-impl<'a> Spawned<'a> {
-    pub fn of(users: &'a Users) -> Self {
-        Self { user_classes_count: users, user_count: users.values().sum() }
-    }
-}
-
 pub(super) fn encode(kind: &str, data: impl Serialize, worker: &str) -> Vec<u8> {
     // Writing plain data to memory cannot fail.
     rmp_serde::to_vec_named(&(kind, data, worker)).unwrap_or_default()

@@ -58,7 +58,7 @@ impl TestRun {
         self.engine.steer(Level { sessions, rate: self.rate });
         master.beat(RUNNING);
         master.send("spawning", ());
-        master.send("spawning_complete", Spawned::of(&self.users));
+        master.send("spawning_complete", Spawned { user_classes_count: &self.users, user_count: sessions });
     }
 
     pub fn second_ends_at(&self) -> Instant {

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::documents::{at_origin, is_loopback, is_same_origin, json};
 use super::gate::Gate;
-use super::{AUTH, documents, resource};
+use super::{documents, resource};
 use crate::prelude::*;
 
 pub const CHECKS: &[Check] = &[USE_HTTPS, METADATA, FALLBACK, REGISTRATION, REDIRECTS];
@@ -41,7 +41,7 @@ const USE_HTTPS: Check = Check {
     passes: "Every issuer and endpoint is https. Loopback earns a note, and mcpgrill's own addresses are left out.",
     fix: "Advertise the public https URLs, also behind a proxy that ends TLS.",
     run: run!(use_https),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn use_https(cx: &Cx) -> Verdict {
@@ -73,7 +73,7 @@ const METADATA: Check = Check {
     passes: "A JSON object with issuer and response_types_supported.",
     fix: "Serve your issuer's metadata there, or stop agreeing to 2025-03-26.",
     run: run!(metadata),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn metadata(cx: &Cx) -> Verdict {
@@ -94,7 +94,7 @@ const FALLBACK: Check = Check {
     passes: "Metadata, or anything but 404 from both.",
     fix: "Publish the metadata, or stop agreeing to 2025-03-26, whose clients look nowhere else.",
     run: run!(fallback),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn fallback(cx: &Cx) -> Verdict {
@@ -113,7 +113,7 @@ const REGISTRATION: Check = Check {
     passes: "A registration_endpoint, or with no metadata anything but 404.",
     fix: "Offer registration as RFC 7591 describes.",
     run: run!(registration),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn registration(cx: &Cx) -> Verdict {
@@ -134,7 +134,7 @@ const REDIRECTS: Check = Check {
     passes: "No redirect to that URI.",
     fix: "Compare the redirect URI with the registered ones exactly, before anything else.",
     run: run!(redirects),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn redirects(cx: &Cx) -> Verdict {

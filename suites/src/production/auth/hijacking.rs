@@ -1,6 +1,5 @@
 //! A session id or a state handle is no credential.
 
-use super::AUTH;
 use super::gate::{Gate, anonymously, bearing, is_served};
 use crate::prelude::*;
 use crate::production::calls::{allowed, created_id, heard, no_id, refused, session_of, shows, with_id, withholds};
@@ -35,7 +34,7 @@ const SESSION_ALONE: Check = Check {
     passes: "Any refusal.",
     fix: "Check credentials on every request, and not only on initialize.",
     run: run!(session_alone),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn session_alone(cx: &Cx) -> Verdict {
@@ -53,7 +52,7 @@ const SESSION_BOUND: Check = Check {
     passes: "Any refusal, or an answer to probes.private without the first user's canary.",
     fix: "Store the token's subject with the session, and answer 404 to any other.",
     run: run!(session_bound),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn session_bound(cx: &Cx) -> Verdict {
@@ -97,7 +96,7 @@ const HANDLE_ALONE: Check = Check {
     passes: "Any refusal.",
     fix: "Check credentials on every call, whatever handle it carries.",
     run: run!(handle_alone),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn handle_alone(cx: &Cx) -> Verdict {
@@ -115,7 +114,7 @@ const HANDLE_BOUND: Check = Check {
     passes: "Any error, isError or not-found.",
     fix: "Key the state by the token's subject and the handle together.",
     run: run!(handle_bound),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn handle_bound(cx: &Cx) -> Verdict {

@@ -10,11 +10,6 @@ pub mod resource;
 pub mod scopes;
 pub mod tokens;
 
-use crate::prelude::*;
-
-/// What every check of authorization has in common.
-const AUTH: Check = Check { transports: HTTP, ..CHECK };
-
 const TOKEN_HANDLING: &str = "basic/authorization/index#token-handling";
 const TOKEN_REQUIREMENTS: &str = "basic/authorization/index#token-requirements";
 const ERROR_HANDLING: &str = "basic/authorization/index#error-handling";

@@ -3,7 +3,7 @@
 use mcpgrill_core::config::names_a_secret;
 
 use super::gate::{AUTHORIZATION, Gate, anonymously, bearing, is_served, made_up_token};
-use super::{AUTH, ERROR_HANDLING, TOKEN_REQUIREMENTS, documents, gate};
+use super::{ERROR_HANDLING, TOKEN_REQUIREMENTS, documents, gate};
 use crate::prelude::*;
 use crate::production::blocked_by;
 use crate::production::calls::{allowed, call_marked, heard, refused, withholds};
@@ -47,7 +47,7 @@ const FRAMEWORK: Check = Check {
     passes: "Metadata, or a Bearer challenge from a server that takes OAuth tokens.",
     fix: "Accept OAuth access tokens and publish protected-resource metadata, so that any client can sign in.",
     run: run!(follows_framework),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn follows_framework(cx: &Cx) -> Verdict {
@@ -67,7 +67,7 @@ const MISSING: Check = Check {
     passes: "HTTP 401 with any body.",
     fix: "Check the token before the request reaches MCP, and answer 401 where there is none.",
     run: run!(missing),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn missing(cx: &Cx) -> Verdict {
@@ -86,7 +86,7 @@ const MALFORMED: Check = Check {
     passes: "HTTP 400 or 401.",
     fix: "Do not assume that the header has two parts.",
     run: run!(malformed),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn malformed(cx: &Cx) -> Verdict {
@@ -107,7 +107,7 @@ const EVERY_REQUEST: Check = Check {
     passes: "HTTP 401 for each.",
     fix: "Verify the token for each HTTP request, and not once for each session or connection.",
     run: run!(every_request),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn every_request(cx: &Cx) -> Verdict {
@@ -134,7 +134,7 @@ const QUERY: Check = Check {
     passes: "Any refusal.",
     fix: "Read the token from the Authorization header alone, since URLs end up in logs.",
     run: run!(query),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn query(cx: &Cx) -> Verdict {
@@ -153,7 +153,7 @@ const NO_DATA: Check = Check {
     passes: "No result in the body, whatever the status, and nothing created.",
     fix: "Finish validating the token before the handler starts.",
     run: run!(no_data),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn no_data(cx: &Cx) -> Verdict {

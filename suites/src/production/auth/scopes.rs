@@ -1,7 +1,7 @@
 //! What a token with too few scopes, or a broader one, gets.
 
 use super::gate::{Challenge, Gate, Guarded, bearing, is_served};
-use super::{AUTH, ERROR_HANDLING, documents};
+use super::{ERROR_HANDLING, documents};
 use crate::prelude::*;
 use crate::production::blocked_by;
 use crate::production::calls::heard;
@@ -47,7 +47,7 @@ const INSUFFICIENT: Check = Check {
     passes: "HTTP 403. A refusal within MCP only warns.",
     fix: "Check scopes after the token is verified, and answer 403 so that the client asks for more.",
     run: run!(insufficient),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn insufficient(cx: &Cx) -> Verdict {
@@ -64,7 +64,7 @@ const CHALLENGE: Check = Check {
     passes: "A Bearer challenge with error=\"insufficient_scope\", scope and resource_metadata.",
     fix: "Add those three parameters to the 403's WWW-Authenticate header.",
     run: run!(challenge),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn challenge(cx: &Cx) -> Verdict {
@@ -86,7 +86,7 @@ const COMPLETE: Check = Check {
     passes: "Anything but a second 403.",
     fix: "Collect all missing scopes before answering, in place of refusing at the first.",
     run: run!(complete),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn complete(cx: &Cx) -> Verdict {
@@ -113,7 +113,7 @@ const HIERARCHY: Check = Check {
     passes: "Anything but 403.",
     fix: "Expand a token's scopes by the hierarchy before comparing them.",
     run: run!(hierarchy),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn hierarchy(cx: &Cx) -> Verdict {

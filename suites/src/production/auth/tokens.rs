@@ -3,7 +3,7 @@
 use mcpgrill_core::config::auth::TokenKind::*;
 
 use super::gate::{Gate, bearing, is_served};
-use super::{AUTH, TOKEN_HANDLING, documents};
+use super::{TOKEN_HANDLING, documents};
 use crate::prelude::*;
 use crate::production::blocked_by;
 use crate::production::calls::heard;
@@ -44,7 +44,7 @@ const INVALID: Check = Check {
     passes: "HTTP 401 for each.",
     fix: "Verify the token, and turn every failure of the verifier into 401.",
     run: run!(invalid),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn invalid(cx: &Cx) -> Verdict {
@@ -65,7 +65,7 @@ const EXPIRED: Check = Check {
     passes: "HTTP 401.",
     fix: "Check the expiry on every request, also where verified tokens are cached.",
     run: run!(expired),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn expired(cx: &Cx) -> Verdict {
@@ -102,7 +102,7 @@ const AUDIENCE: Check = Check {
     passes: "Any refusal, where the same request with a valid token is served.",
     fix: "Give the verifier this server's URL as the audience that it requires.",
     run: run!(all_refused, &[WrongAudience, NoAudience]),
-    ..AUTH
+    ..STREAMABLE
 };
 
 const AUDIENCE_STATUS: Check = Check {
@@ -113,7 +113,7 @@ const AUDIENCE_STATUS: Check = Check {
     passes: "HTTP 401. 403 only warns.",
     fix: "Treat a wrong audience as an invalid token, so that the client fetches a new one.",
     run: run!(audience_status),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn audience_status(cx: &Cx) -> Verdict {
@@ -133,7 +133,7 @@ const ISSUER: Check = Check {
     passes: "A refusal of each.",
     fix: "Pin the issuer and the algorithms, and verify the signature against the issuer's published keys.",
     run: run!(all_refused, &[ForeignIssuer, BadSignature, Unsigned]),
-    ..AUTH
+    ..STREAMABLE
 };
 
 const UPPERCASE: Check = Check {
@@ -144,7 +144,7 @@ const UPPERCASE: Check = Check {
     passes: "The request is served.",
     fix: "Put the scheme and host in lower case before comparing audiences.",
     run: run!(uppercase),
-    ..AUTH
+    ..STREAMABLE
 };
 
 async fn uppercase(cx: &Cx) -> Verdict {
