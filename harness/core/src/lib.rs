@@ -9,6 +9,7 @@ pub mod fixtures;
 pub mod input;
 pub mod process;
 pub mod report;
+pub mod sandbox;
 pub mod scrub;
 pub mod server;
 pub mod session;

@@ -16,6 +16,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::CannotTest;
+use crate::sandbox::{Ports, Sandbox};
 use crate::target::Target;
 
 /// The variables that MCP clients pass on to a server.
@@ -53,6 +54,7 @@ pub struct Process {
     id: u32,
     exit: watch::Receiver<Option<ExitStatus>>,
     tail: Tail,
+    sandbox: Option<Sandbox>,
     scratch: TempDir,
     is_killed: AtomicBool,
 }
@@ -62,6 +64,7 @@ impl Process {
     pub(crate) fn launch(
         target: &Target,
         placeholders: &[(&str, String)],
+        ports: &Ports,
     ) -> Result<(Self, ChildStdin, ChildStdout), CannotTest> {
         let scratch = tempfile::Builder::new().prefix("mcpgrill-").tempdir();
         let scratch = scratch.map_err(|error| CannotTest(format!("cannot make a scratch folder: {error}")))?;
@@ -74,6 +77,12 @@ impl Process {
 
         let mut command = command(target, target.command.iter().map(fill))?;
         command.envs(target.env.iter().map(|(name, value)| (name, fill(value))));
+        let (mut command, sandbox) = match target.sandbox {
+            Some(_) => {
+                Sandbox::around(&command, target, scratch.path(), ports).map(|(it, sandbox)| (it, Some(sandbox)))?
+            }
+            None => (command, None),
+        };
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         group::lead(&mut command);
         let mut child = command.spawn().map_err(|error| launch_error(target, &error))?;
@@ -84,8 +93,9 @@ impl Process {
         };
 
         let (exited, exit) = watch::channel(None);
-        tokio::spawn(async move { exited.send(child.wait().await.ok()) });
-        let process = Self { id, exit, tail: Tail::default(), scratch, is_killed: AtomicBool::new(false) };
+        let servers_status = if sandbox.is_some() { Sandbox::servers_status } else { std::convert::identity };
+        tokio::spawn(async move { exited.send(child.wait().await.ok().map(servers_status)) });
+        let process = Self { id, exit, tail: Tail::default(), sandbox, scratch, is_killed: AtomicBool::new(false) };
         process.keep_tail_of(stderr);
         Ok((process, stdin, stdout))
     }
@@ -111,6 +121,10 @@ impl Process {
 
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
+    }
+
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.sandbox.as_ref()
     }
 
     /// The exit status, if the process ends within `wait`.

@@ -23,6 +23,8 @@ pub enum Access {
     /// It is marked read-only and closed-world, each time that it is listed.
     Harmless,
     Allowed,
+    /// The server runs in the sandbox, where no tool can do harm.
+    Sandboxed,
     /// A probe names it.
     Probed,
     /// Nothing says that it is safe to call.
@@ -35,6 +37,7 @@ pub struct ToolPolicy {
     rules: ToolRules,
     probed: BTreeSet<String>,
     is_harmless: HashMap<String, bool>,
+    is_sandboxed: bool,
 }
 
 impl ToolPolicy {
@@ -43,7 +46,12 @@ impl ToolPolicy {
         for tool in tools {
             *is_harmless.entry(tool.name().to_owned()).or_insert(true) &= tool.is_harmless();
         }
-        Self { rules: rules.clone(), probed: probed.into_iter().collect(), is_harmless }
+        Self { rules: rules.clone(), probed: probed.into_iter().collect(), is_harmless, is_sandboxed: false }
+    }
+
+    /// In the sandbox, every tool that is not denied may be called.
+    pub fn sandboxed(self, is_sandboxed: bool) -> Self {
+        Self { is_sandboxed, ..self }
     }
 
     pub fn access(&self, name: &str) -> Access {
@@ -53,6 +61,8 @@ impl ToolPolicy {
             Access::Harmless
         } else if self.rules.allow.matches(name) {
             Access::Allowed
+        } else if self.is_sandboxed {
+            Access::Sandboxed
         } else if self.probed.contains(name) {
             Access::Probed
         } else {
@@ -67,7 +77,7 @@ impl ToolPolicy {
 
     /// Whether mcpgrill may pick the tool by itself, and make up its arguments.
     pub fn may_pick(&self, name: &str) -> bool {
-        matches!(self.access(name), Access::Harmless | Access::Allowed)
+        matches!(self.access(name), Access::Harmless | Access::Allowed | Access::Sandboxed)
     }
 
     /// Whether the fuzzer may vary its arguments. A probe is a seed for that.
@@ -100,5 +110,7 @@ mod tests {
         use Access::*;
         assert_eq!(names.map(|name| policy.access(name)), [Harmless, Denied, Allowed, Probed, Unknown, Unknown]);
         assert_eq!(Vec::from_iter(policy.quick_tools(&tools).map(Tool::name)), ["read", "write"]);
+        let policy = policy.sandboxed(true);
+        assert_eq!(names.map(|name| policy.may_pick(name)), [true, false, true, true, true, true]);
     }
 }

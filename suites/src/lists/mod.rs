@@ -118,7 +118,8 @@ pub(crate) async fn connection_independent(cx: &Cx, listing: Listing) -> Verdict
         return Err(changing(listing));
     }
     // On stdio the other connection is another process, with its own scratch folder and without what calls wrote.
-    let may_be_own_data = ours.len() == theirs.len() || !cx.target().tools.allow.is_empty();
+    let may_be_own_data =
+        ours.len() == theirs.len() || !cx.target().tools.allow.is_empty() || cx.target().is_sandboxed();
     if cx.transport == Transport::Stdio && listing == Listing::RESOURCES && may_be_own_data {
         return Err(Stop::untested("two processes of the server hold different resources; test it over HTTP"));
     }

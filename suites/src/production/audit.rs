@@ -70,6 +70,7 @@ impl Log {
             None if file.contains(SCRATCH) => return Err(Stop::untested("only a launched server has a {scratch}")),
             None => file.to_owned(),
         });
+        let path = cx.sandbox().and_then(|sandbox| sandbox.written_copy(&path)).unwrap_or(path);
         match path.metadata() {
             Ok(found) if !found.is_file() => Err(Stop::untested("policy.audit.file is not a regular file")),
             found => Ok(Self { start: found.map_or(0, |found| found.len().saturating_sub(EARLIER_BYTES)), path }),

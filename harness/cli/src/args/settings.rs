@@ -25,6 +25,9 @@ pub struct SettingArgs {
     /// Give a launched server all of this environment
     #[arg(long)]
     inherit_env: bool,
+    /// Confine a launched server with bubblewrap, and call every tool that is not denied
+    #[arg(long)]
+    sandbox: bool,
     /// Call matching tools even though they are not marked read-only and closed-world
     #[arg(long, value_name = "GLOB")]
     allow_tool: Vec<String>,
@@ -57,6 +60,10 @@ impl SettingArgs {
         target.env.extend(pairs(&self.env, '=', "--env takes NAME=VALUE")?);
         target.inherit_env |= self.inherit_env;
         target.allow_destructive |= self.allow_destructive;
+        if self.sandbox {
+            let missing = |error| BadInput(format!("--sandbox cannot find this program: {error}"));
+            target.sandbox = Some(std::env::current_exe().map_err(missing)?);
+        }
         target.tools.allow.add(&self.allow_tool)?;
         target.tools.deny.add(&self.deny_tool)?;
         let limits = &mut target.limits;
@@ -73,6 +80,7 @@ impl SettingArgs {
         [
             flag("--header", &self.headers),
             flag("--env", &self.env),
+            switches([("--sandbox", self.sandbox)]),
             flag("--allow-tool", &self.allow_tool),
             flag("--deny-tool", &self.deny_tool),
             flag("--timeout", self.timeout.map(format_duration)),

@@ -14,6 +14,7 @@ mod matrix;
 mod merge;
 mod render;
 mod replay;
+mod sandbox_init;
 mod serve;
 #[cfg(feature = "load")]
 mod worker;
@@ -74,6 +75,8 @@ pub enum Command {
     Serve(Box<serve::Args>),
     /// Print a shell's completion script
     Completions(Box<completions::Args>),
+    #[command(name = mcpgrill_core::sandbox::INIT_COMMAND, hide = true)]
+    SandboxInit,
 }
 
 impl Command {
@@ -96,6 +99,7 @@ impl Command {
             Self::Explain(args) => args.run(),
             Self::Serve(args) => args.run(),
             Self::Completions(args) => args.run(),
+            Self::SandboxInit => sandbox_init::run(),
         }
     }
 }

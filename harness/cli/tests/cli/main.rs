@@ -18,6 +18,8 @@ mod processes;
 mod production;
 mod released;
 mod reports;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod support;
 mod tool_policy;
 mod tracing;

@@ -15,6 +15,7 @@ use super::{Stop, Tally, Verdict};
 use crate::config::Probe;
 use crate::config::auth::TokenKind;
 use crate::config::probe::ProbeKind;
+use crate::sandbox::Sandbox;
 use crate::server::Server;
 use crate::session::{Author, Credential, NotOpened, Session, SessionOptions};
 use crate::supervisor::Supervisor;
@@ -83,6 +84,11 @@ impl Cx {
 
     pub fn server(&self) -> &Server {
         &self.shared.supervisor.server
+    }
+
+    /// The sandbox around the server of the shared session, with `--sandbox`.
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.shared.supervisor.process()?.sandbox()
     }
 
     pub fn surface(&self) -> &Surface {

@@ -26,7 +26,7 @@ pub use secrets::{names_a_credential, names_a_secret};
 use serde::Deserialize;
 pub use time::parse_duration;
 use time::{duration, optional_duration};
-use url::Url;
+use url::{Host, Url};
 
 use crate::BadInput;
 
@@ -57,6 +57,9 @@ pub struct Config {
     pub policy: policy::Policy,
     pub fuzz: fuzz::FuzzSettings,
     pub load: workload::Workload,
+    /// With `--sandbox`, the `mcpgrill` program, which is the sandbox's first process. No file can set it.
+    #[serde(skip)]
+    pub sandbox: Option<PathBuf>,
     /// The values that came from environment variables with a secret's name.
     #[serde(skip)]
     secret_variables: Vec<String>,
@@ -65,6 +68,11 @@ pub struct Config {
 impl Config {
     pub fn is_launched(&self) -> bool {
         !self.command.is_empty()
+    }
+
+    /// Whether each launch is confined, and no other server is talked to.
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandbox.is_some() && self.is_launched()
     }
 
     /// Whether input that might kill the server may be sent.
@@ -79,6 +87,12 @@ impl Config {
         let passes_port = self.passes(PORT);
         let problem = match &self.url {
             None if !self.is_launched() => "a target needs a `command` or a `url`",
+            _ if self.sandbox.is_some() && !self.is_launched() => {
+                "--sandbox confines only a server that mcpgrill launches; give its command after `--`"
+            }
+            Some(url) if self.sandbox.is_some() && !is_on_loopback(&url.replace(PORT, "1")) => {
+                "with --sandbox the URL must be the launched server's own, such as http://127.0.0.1:{port}/mcp"
+            }
             None if passes_port => "the command takes {port}, so it needs a URL such as http://127.0.0.1:{port}/mcp",
             Some(url) if url.contains(PORT) && !passes_port => {
                 "the URL has {port}, so a command must pass {port} to the server, as an argument or in `env`"
@@ -104,6 +118,20 @@ impl Config {
     /// Which of `tools` may be called.
     pub fn tool_policy(&self, tools: &[Tool]) -> ToolPolicy {
         ToolPolicy::new(&self.tools, self.probes.values().filter_map(|probe| probe.tool.clone()), tools)
+            .sandboxed(self.is_sandboxed())
+    }
+}
+
+fn is_on_loopback(url: &str) -> bool {
+    parse_url(url).is_ok_and(|url| is_loopback(&url))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
     }
 }
 

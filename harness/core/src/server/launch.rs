@@ -1,5 +1,7 @@
 //! Running the target's command, and waiting for its port.
 
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -8,8 +10,9 @@ use tokio::process::{ChildStdin, ChildStdout};
 use super::Server;
 use super::port::FreePort;
 use crate::CannotTest;
-use crate::config::{PORT, parse_url};
+use crate::config::{PORT, is_loopback, parse_url};
 use crate::process::Process;
+use crate::sandbox::Ports;
 use crate::wire::Endpoint;
 
 const READY_POLL: Duration = Duration::from_millis(10);
@@ -40,7 +43,7 @@ impl Server {
         if port.is_none() && is_open(&endpoint, Instant::now() + RELEASE_TIMEOUT).await {
             return Err(CannotTest(format!("something else already listens on {}", endpoint.authority())));
         }
-        let (process, stdin, stdout) = self.spawn(Some(endpoint.port()))?;
+        let (process, stdin, stdout) = self.spawn(Some(&endpoint))?;
         process.keep_tail_of(stdout);
         await_port(&process, &endpoint, self.target.limits.startup_timeout).await?;
         Ok(Self { launched: Some((process, stdin)), ..self.reached_at(Some(endpoint)) })
@@ -55,12 +58,36 @@ impl Server {
         }
     }
 
-    fn spawn(&self, port: Option<u16>) -> Result<(Process, ChildStdin, ChildStdout), CannotTest> {
+    fn spawn(&self, endpoint: Option<&Endpoint>) -> Result<(Process, ChildStdin, ChildStdout), CannotTest> {
         self.launches.fetch_add(1, Ordering::Relaxed);
         let mut placeholders = self.fixtures.placeholders();
-        placeholders.extend(port.map(|port| (PORT, port.to_string())));
-        Process::launch(&self.target, &placeholders)
+        placeholders.extend(endpoint.map(|endpoint| (PORT, endpoint.port().to_string())));
+        let server = endpoint.filter(|_| self.target.is_sandboxed()).map(loopback_addresses).transpose()?;
+        let ports = Ports { server: server.unwrap_or_default(), stand_ins: self.fixtures.addresses() };
+        Process::launch(&self.target, &placeholders, &ports)
     }
+
+    /// A sandboxed target's tools are unlocked, so nothing but the confined server and the stand-ins may be reached for it.
+    pub(super) fn may_reach(&self, other: &Endpoint) -> Result<(), CannotTest> {
+        if !self.target.is_sandboxed() {
+            return Ok(());
+        }
+        let mut own = self.fixtures.addresses();
+        own.extend(self.endpoint().map(loopback_addresses).transpose()?.unwrap_or_default());
+        let is_own = loopback_addresses(other)?.iter().any(|address| own.contains(address));
+        if is_own { Ok(()) } else { Err(outside_the_sandbox(other)) }
+    }
+}
+
+fn loopback_addresses(endpoint: &Endpoint) -> Result<Vec<SocketAddr>, CannotTest> {
+    let found = is_loopback(endpoint.url()).then(|| endpoint.url().socket_addrs(|| None).ok()).flatten();
+    let addresses = Vec::from_iter(BTreeSet::from_iter(found.unwrap_or_default()));
+    let are_local = !addresses.is_empty() && addresses.iter().all(|address| address.ip().is_loopback());
+    if are_local { Ok(addresses) } else { Err(outside_the_sandbox(endpoint)) }
+}
+
+fn outside_the_sandbox(endpoint: &Endpoint) -> CannotTest {
+    CannotTest(format!("{} is outside the sandbox", endpoint.authority()))
 }
 
 async fn is_open(endpoint: &Endpoint, deadline: Instant) -> bool {

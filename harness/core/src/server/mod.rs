@@ -64,7 +64,9 @@ impl Server {
 
     /// The same target as reached at another URL. Nothing is launched, and nothing is sent yet.
     pub fn at(&self, url: url::Url) -> Result<Self, CannotTest> {
-        Ok(self.reached_at(Some(Endpoint::new(url)?)))
+        let endpoint = Endpoint::new(url)?;
+        self.may_reach(&endpoint)?;
+        Ok(self.reached_at(Some(endpoint)))
     }
 
     fn reached_at(&self, endpoint: Option<Endpoint>) -> Self {

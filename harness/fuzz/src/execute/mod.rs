@@ -75,11 +75,12 @@ impl Executor {
 
 /// Whether what a tool wrote may still be there after a restart.
 pub(crate) fn may_keep_state(target: &Target) -> bool {
-    target.reset.is_empty() && !target.passes(SCRATCH)
+    target.reset.is_empty() && !target.passes(SCRATCH) && !target.is_sandboxed()
 }
 
 async fn reset(target: &Target) -> Result<(), CannotTest> {
-    if target.reset.is_empty() {
+    // Each launch in the sandbox starts from the host's files, which the command would change for good.
+    if target.reset.is_empty() || target.is_sandboxed() {
         return Ok(());
     }
     let mut command = process::command(target, target.reset.iter().cloned())?;

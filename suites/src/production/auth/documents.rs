@@ -1,7 +1,8 @@
 //! Fetching OAuth metadata. No request made here carries a credential, whatever origin it goes to.
 
+pub use mcpgrill_core::config::is_loopback;
 use mcpgrill_core::session::Credential;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use crate::prelude::*;
 
@@ -25,14 +26,6 @@ pub fn at_origin(cx: &Cx, path: &str) -> Result<Url, Stop> {
 pub fn json(reply: &Reply) -> &Value {
     let body = reply.body.as_ref().filter(|_| reply.status() == Some(200));
     body.and_then(|body| body.json.as_ref()).unwrap_or(&Value::Null)
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 /// As [`Url::origin`] compares, but with every name for loopback alike.

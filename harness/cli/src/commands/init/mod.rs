@@ -85,11 +85,13 @@ async fn successful_call(
     revisions: &[Revision],
     surface: &Surface,
 ) -> Result<Option<Probe>, CannotTest> {
-    if target.tool_policy(&surface.tools).quick_tools(&surface.tools).next().is_none() {
+    // The file will be used without the sandbox too.
+    let policy = target.tool_policy(&surface.tools).sandboxed(false);
+    if policy.quick_tools(&surface.tools).next().is_none() {
         return Ok(None);
     }
     let supervisor = Supervisor::start(target, revisions).await?;
-    let found = supervisor.session.find_working_call(supervisor.policy.quick_tools(&supervisor.surface.tools)).await;
+    let found = supervisor.session.find_working_call(policy.quick_tools(&supervisor.surface.tools)).await;
     supervisor.stop().await;
     Ok(found)
 }

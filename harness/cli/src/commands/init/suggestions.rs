@@ -15,7 +15,7 @@ const UNNAMED_CALL: &str = r#"{ tool = "…", arguments = {} }"#;
 
 pub fn to_toml(target: &Target, survey: &Survey) -> String {
     let tools = &survey.surface.tools;
-    let policy = target.tool_policy(tools);
+    let policy = target.tool_policy(tools).sandboxed(false);
     // A probe is called many times, so only a tool that may be called anyway is suggested as one.
     let callable: Vec<_> = tools.iter().filter(|tool| policy.may_pick(tool.name())).cloned().collect();
     let is_mild =
