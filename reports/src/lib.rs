@@ -31,3 +31,4 @@ pub use conclusion::{Conclusion, Ending};
 pub use diff::Diff;
 pub use document::{Document, Format};
 pub use matrix::Matrix;
+pub use terminal::offer;

@@ -1,5 +1,7 @@
 //! The Model Context Protocol as every command of mcpgrill speaks it. Nothing here does I/O.
 
+pub mod answers;
+pub mod argument;
 pub mod client;
 pub mod framing;
 pub mod generate;
@@ -15,9 +17,11 @@ pub mod meta;
 pub mod rate_limit;
 pub mod raw;
 mod revision;
+pub mod scenario;
 pub mod schema;
 pub mod surface;
 pub mod text;
+pub mod tokens;
 pub mod tool_policy;
 pub mod uri_template;
 

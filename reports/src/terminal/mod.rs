@@ -4,6 +4,7 @@ mod checklist;
 mod failures;
 mod fuzz;
 mod load;
+pub mod offer;
 pub(crate) mod page;
 mod style;
 mod traces;

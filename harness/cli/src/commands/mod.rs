@@ -16,6 +16,7 @@ mod render;
 mod replay;
 mod sandbox_init;
 mod serve;
+mod tools;
 #[cfg(feature = "load")]
 mod worker;
 
@@ -46,6 +47,8 @@ pub struct Cli {
 pub enum Command {
     /// Certify a server against the specification and its own production promises
     Check(Box<check::Args>),
+    /// Show what a server offers, what its tools cost a model, and which mcpgrill may call
+    Tools(Box<tools::Args>),
     /// Find the smallest input that breaks a server
     Fuzz(Box<fuzz::Args>),
     /// Send a saved fuzz finding again
@@ -83,6 +86,7 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Check(args) => args.run(),
+            Self::Tools(args) => args.run(),
             Self::Fuzz(args) => args.run(),
             Self::Replay(args) => args.run(),
             #[cfg(feature = "load")]

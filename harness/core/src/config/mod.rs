@@ -7,6 +7,7 @@ pub mod fuzz;
 mod limits;
 pub mod policy;
 pub mod probe;
+pub mod scenario;
 mod secrets;
 mod time;
 pub mod workload;

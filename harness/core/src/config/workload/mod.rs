@@ -74,7 +74,7 @@ pub struct Entry {
     pub weight: Option<NonZeroU32>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum List {
     Tools,
