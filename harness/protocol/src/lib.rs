@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod argument;
 pub mod client;
+pub mod error_text;
 pub mod framing;
 pub mod generate;
 mod globs;
@@ -24,6 +25,7 @@ pub mod text;
 pub mod tokens;
 pub mod tool_policy;
 pub mod uri_template;
+pub mod words;
 
 pub use globs::{GlobError, Globs};
 pub use revision::{Revision, Transport};

@@ -22,6 +22,7 @@ pub(super) const FAULTS: &[Fault] = &[
     ),
     Fault::new("fuzz/session-stays-usable", &[Unanswered("*", lock_up_after_nul)]),
     Fault::new("fuzz/no-internal-error", &[OnResponse(CALL, fail_on_large_orders)]),
+    Fault::new("fuzz/no-injection", &[OnResponse(CALL, splice_into_query)]),
     Fault::new("fuzz/no-stack-trace", &[Instead("prompts/get", trace_on_quote)]),
     Fault::new("fuzz/invalid-input-refused", &[Before(CALL, assume_quantity)]),
     Fault::new("fuzz/tool-succeeds", &[Instead(CALL, |call| call.calls("list_exports").then(|| Err(lost_table())))]),
@@ -51,6 +52,13 @@ fn lock_up_after_nul(call: &Call, response: &Value) -> bool {
 fn fail_on_large_orders(call: &Call, response: &mut Value) {
     if accepted(call, response, "create_order", "quantity").as_u64() > Some(767) {
         *response = call.response(Err(Error::internal("Pallet counter overflowed")));
+    }
+}
+
+fn splice_into_query(call: &Call, response: &mut Value) {
+    if accepted(call, response, "export_orders", "label").as_str().is_some_and(|label| label.contains('\'')) {
+        response["result"]["content"][0]["text"] = json!("unrecognized token: \"'\"");
+        response["result"]["isError"] = json!(true);
     }
 }
 

@@ -16,7 +16,7 @@ fn is_one(steps: &[Value], arguments: Value) -> bool {
     matches!(steps, [only] if only["arguments"] == arguments)
 }
 
-const BUGS: [Bug; 10] = [
+const BUGS: [Bug; 11] = [
     Bug {
         fault: "fuzz/survives-input:non-ascii",
         check: "fuzz/survives-input",
@@ -52,6 +52,12 @@ const BUGS: [Bug; 10] = [
         check: "fuzz/no-internal-error",
         subject: "create_order",
         is_smallest: |steps| is_one(steps, json!({"item": "a", "quantity": 768})),
+    },
+    Bug {
+        fault: "fuzz/no-injection",
+        check: "fuzz/no-injection",
+        subject: "export_orders",
+        is_smallest: |steps| is_one(steps, json!({"label": "'"})),
     },
     Bug {
         fault: "fuzz/no-stack-trace",
@@ -166,6 +172,11 @@ fn an_internal_error_shrinks_to_its_threshold() {
 }
 
 #[test]
+fn an_injection_shrinks_to_its_quote() {
+    find_and_replay("fuzz/no-injection");
+}
+
+#[test]
 fn a_stack_trace_from_a_prompt_is_found() {
     find_and_replay("fuzz/no-stack-trace");
 }
@@ -186,7 +197,7 @@ fn bad_output_after_a_write_keeps_the_write_and_follows_its_id() {
 }
 
 #[test]
-#[ignore = "makes 100 default runs, which takes minutes"]
+#[ignore = "makes 110 default runs, which takes minutes"]
 fn each_planted_bug_is_found_at_its_smallest_for_nine_seeds_of_ten() {
     let misses = BUGS.each_ref().map(|bug| {
         let misses: Vec<_> = (1..=10).filter_map(|seed| hunt(bug, &format!("--seed {seed}")).err()).collect();

@@ -8,6 +8,7 @@ pub const CHECKS: &[Check] = &[
     ANSWERS_IN_TIME,
     SESSION_STAYS_USABLE,
     NO_INTERNAL_ERROR,
+    NO_INJECTION,
     NO_STACK_TRACE,
     INVALID_INPUT_REFUSED,
     TOOL_SUCCEEDS,
@@ -47,8 +48,18 @@ pub(crate) const SESSION_STAYS_USABLE: Check = Check {
 pub(crate) const NO_INTERNAL_ERROR: Check = Check {
     id: "fuzz/no-internal-error",
     title: "Valid input gets no internal error",
-    passes: "Arguments that the inputSchema allows draw no error -32603, HTTP 5xx or uncaught runtime error.",
+    passes: "Arguments that the inputSchema allows draw no error -32603, HTTP 5xx or unintended exception, with \
+             or without isError.",
     fix: "Handle the value, refuse it with isError and a reason, or narrow the inputSchema to rule it out.",
+    ..FUZZED
+};
+
+pub(crate) const NO_INJECTION: Check = Check {
+    id: "fuzz/no-injection",
+    title: "No generated quote breaks an SQL query or a shell command",
+    passes: "Text with a quote draws no syntax error from either. An argument that is itself a query or code may.",
+    fix: "Pass values as bound parameters or as separate arguments of the program, never inside the query or command.",
+    unseen: "no call with a quote in its arguments succeeded",
     ..FUZZED
 };
 

@@ -1,10 +1,11 @@
 //! What an answer shows.
 
 pub(crate) mod checks;
+mod errors;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use mcpgrill_core::check::{Check, Monitors, Setting, Stop, Tally};
 use mcpgrill_core::report::Level;
@@ -12,43 +13,18 @@ use mcpgrill_core::session::Reply;
 use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_core::target::Target;
 use mcpgrill_core::transcript::Transcript;
+use mcpgrill_protocol::error_text::has_quote;
 use mcpgrill_protocol::generate::{Label, Schema};
-use mcpgrill_protocol::harmless::{Role, ascii_regex};
-use mcpgrill_protocol::jsonrpc::INTERNAL_ERROR;
+use mcpgrill_protocol::harmless::Role;
 use mcpgrill_protocol::surface::Surface;
-use mcpgrill_protocol::text::clip;
 use mcpgrill_protocol::tool_policy::ToolPolicy;
-use regex::bytes::Regex;
 use serde_json::Value;
 
 use crate::case::step::{CALL_TOOL, Step};
 use crate::oracle::checks::{
-    ANSWERS_IN_TIME, INVALID_INPUT_REFUSED, NO_INTERNAL_ERROR, NO_STACK_TRACE, SESSION_STAYS_USABLE, SURVIVES_INPUT,
+    ANSWERS_IN_TIME, INVALID_INPUT_REFUSED, NO_STACK_TRACE, SESSION_STAYS_USABLE, SURVIVES_INPUT,
 };
 use crate::plan::Watchers;
-
-/// An error says what it is at its start; further on may be an echo of the input.
-const TELLING_BYTES: usize = 300;
-const WORDS_IN_A_CAUSE: usize = 6;
-
-/// What runtimes say of a programming error, and what SDKs say in its place. Most SDKs report both as `isError`.
-static UNCAUGHT: LazyLock<Regex> = LazyLock::new(|| {
-    ascii_regex(concat!(
-        r"cannot (read|set) propert|is not a function|is not iterable|maximum call stack|invalid (array|string) length",
-        r"|'NoneType' object|object has no attribute|index out of range|unsupported operand|maximum recursion depth",
-        r"|codec can't|\b(Key|Index|Attribute|ZeroDivision|Overflow|UnboundLocal)Error\b",
-        r"|Null(Pointer|Reference)Exception|nil pointer dereference|panicked at",
-        r"|^internal (server )?error\b|^error (executing|calling) tool \S+[^\s:]$",
-    ))
-});
-
-/// The words of a deliberate refusal. Some SDKs give -32603 to whatever a handler throws.
-static REFUSING: LazyLock<Regex> = LazyLock::new(|| {
-    ascii_regex(concat!(
-        r"not found|no such|unknown|invalid|must (be|not|have)|required|does not exist|already exists",
-        r"|denied|not allowed|not supported|unsupported|unauthori[sz]ed|forbidden",
-    ))
-});
 
 /// What makes two failures the same.
 #[derive(Debug, Clone)]
@@ -113,6 +89,8 @@ pub(crate) struct Reading {
     pub is_valid: bool,
     pub had_to_be_refused: bool,
     pub is_internal_error: bool,
+    /// It succeeded with a quote among its arguments.
+    pub took_a_quote: bool,
 }
 
 pub(crate) struct Oracle {
@@ -173,10 +151,11 @@ impl Oracle {
         let sent = &reply.exchange.json["params"]["arguments"];
         match self.schema_of(step).map_or(Label::Valid, |schema| schema.label_as_sent(sent)) {
             Label::Valid => {
-                let symptom = internal_error(step, reply);
+                let symptom = errors::unintended(step, step.tool().and_then(|name| self.surface.tool(name)), reply);
                 let is_internal_error = symptom.as_ref().is_some_and(|symptom| !symptom.is_lowered());
                 symptoms.extend(symptom);
-                Reading { is_valid: true, is_internal_error, ..Reading::default() }
+                let took_a_quote = reply.is_success() && has_quote(sent);
+                Reading { is_valid: true, is_internal_error, took_a_quote, ..Reading::default() }
             }
             Label::Breaks { detail, must_be_refused: true, .. } => {
                 let failure = || Stop::fail(format!("a refusal, since {detail}"), "the call succeeded");
@@ -205,72 +184,5 @@ impl Oracle {
 
     pub fn check_called(&self, id: &str) -> Option<&'static Check> {
         crate::oracle::checks::CHECKS.iter().chain(self.watchers.monitors.iter().copied()).find(|check| check.id == id)
-    }
-}
-
-/// Only a tool has a schema that makes its input valid. For the rest, -32603 alone proves nothing.
-fn internal_error(step: &Rc<Step>, reply: &Reply) -> Option<Symptom> {
-    if !reply.is_refusal() {
-        return None;
-    }
-    let words = clip(reply.refusal().words(), TELLING_BYTES);
-    let has_code = reply.error_code() == Some(INTERNAL_ERROR) && step.tool().is_some();
-    let is_masked = || step.tool().is_none() && words.to_ascii_lowercase().starts_with("internal");
-    let is_fault =
-        reply.status().is_some_and(|status| status >= 500) || (UNCAUGHT.is_match(words.as_bytes()) && !is_masked());
-    let found = if reply.is_tool_error() { format!("{reply}: {}", reply.refusal().words()) } else { reply.to_string() };
-    let (failure, cause) = if has_code && !is_fault && REFUSING.is_match(words.as_bytes()) {
-        (Stop::fail("isError or -32602 for a refusal", found).lowered_to(Level::Should), "a refusal".to_owned())
-    } else if has_code || is_fault {
-        (Stop::fail("a result, or a refusal that gives its reason", found), cause(&words, step))
-    } else {
-        return None;
-    };
-    let mut symptom = Symptom::new(&NO_INTERNAL_ERROR, step, failure);
-    symptom.signature.cause = cause;
-    Some(symptom)
-}
-
-/// The first words of an error, without figures and without echoes of the input.
-fn cause(words: &str, step: &Step) -> String {
-    let texts: Vec<_> =
-        crate::case::step::leaves(&step.arguments, "").iter().filter_map(|(_, leaf)| leaf.as_str()).collect();
-    let is_word = |word: &&str| word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
-    let is_own = |word: &&str| !word.contains("aaa") && texts.iter().all(|text| !text.contains(word));
-    let own = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_word).filter(is_own);
-    own.take(WORDS_IN_A_CAUSE).collect::<Vec<_>>().join(" ")
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn only_a_programming_error_reads_as_uncaught() {
-        let uncaught = [
-            "Cannot read properties of undefined (reading 'id')",
-            "Error executing tool find: list index out of range",
-            "Error executing tool find",
-            "Error calling tool 'find'",
-        ];
-        for words in uncaught {
-            assert!(UNCAUGHT.is_match(words.as_bytes()), "{words}");
-        }
-        for words in ["Error executing tool find: no such order", "division by zero", "No internal errors to list"] {
-            assert!(!UNCAUGHT.is_match(words.as_bytes()), "{words}");
-        }
-        assert!(REFUSING.is_match(b"Order 7 Not Found"));
-    }
-
-    #[test]
-    fn a_cause_does_not_vary_with_the_input() {
-        let cause_for = |item: &str, quantity: u32| {
-            let step = Step::new(CALL_TOOL, Some("order"), json!({"item": item}));
-            cause(&format!("Stock table lacks {quantity} of '{item}'"), &step)
-        };
-        assert_eq!(cause_for("kettle", 7), "Stock table lacks");
-        assert_eq!(cause_for("aqvq", 1000), "Stock table lacks");
     }
 }

@@ -27,6 +27,7 @@ pub(crate) struct Record {
     pub succeeded: u64,
     pub internal_errors: u64,
     pub had_to_be_refused: u64,
+    pub took_a_quote: bool,
     pub spent: Duration,
     /// The limit that its answers outgrew.
     pub flood: Option<String>,
@@ -87,6 +88,7 @@ impl Record {
             self.valid += u64::from(answer.reading.is_valid);
             self.succeeded += u64::from(answer.reading.is_valid && answer.reply.is_success());
             self.internal_errors += u64::from(answer.reading.is_internal_error);
+            self.took_a_quote |= answer.reading.took_a_quote;
             self.had_to_be_refused += u64::from(answer.reading.had_to_be_refused);
         }
         let was_silent = observed.symptoms.iter().any(|symptom| symptom.signature.is_silence());

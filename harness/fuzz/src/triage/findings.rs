@@ -11,8 +11,8 @@ use crate::case::saved::Saved;
 use crate::case::step::{Mutation, Script, Step};
 use crate::execute::may_keep_state;
 use crate::oracle::checks::{
-    ANSWERS_IN_TIME, CHECKS, INVALID_INPUT_REFUSED, NO_INTERNAL_ERROR, NO_STACK_TRACE, SESSION_STAYS_USABLE,
-    SURVIVES_INPUT, TOOL_SUCCEEDS,
+    ANSWERS_IN_TIME, CHECKS, INVALID_INPUT_REFUSED, NO_INJECTION, NO_INTERNAL_ERROR, NO_STACK_TRACE,
+    SESSION_STAYS_USABLE, SURVIVES_INPUT, TOOL_SUCCEEDS,
 };
 use crate::oracle::{Signature, Symptom};
 use crate::sources::Source;
@@ -252,12 +252,13 @@ impl Findings {
     /// Passes each rule that the source's cases put to the test. A finding takes the place of the pass.
     fn credit(&mut self, source: &Source) {
         let (record, subject) = (&source.record, Some(source.name.as_str()));
-        let tested: [(&'static Check, bool); 6] = [
+        let tested: [(&'static Check, bool); 7] = [
             (&SURVIVES_INPUT, record.cases > 0 && record.flood.is_none() || record.answered > 0),
             (&ANSWERS_IN_TIME, record.answered > 0),
             (&SESSION_STAYS_USABLE, record.answered > 0),
             (&NO_STACK_TRACE, record.answered > 0),
             (&NO_INTERNAL_ERROR, record.valid > 0 && source.arguments().is_some() && !always_errs(source)),
+            (&NO_INJECTION, record.took_a_quote),
             (&INVALID_INPUT_REFUSED, record.had_to_be_refused > 0 && source.arguments().is_some()),
         ];
         tested

@@ -2,19 +2,9 @@
 
 use std::collections::BTreeSet;
 
-const FILLERS: &[&str] = &["a", "an", "the", "this", "that", "to", "of", "for", "tool", "function", "it"];
+pub use mcpgrill_protocol::words::split;
 
-/// In lower case, split at punctuation and where camel case rises.
-pub fn split(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for c in text.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
-    }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
-}
+const FILLERS: &[&str] = &["a", "an", "the", "this", "that", "to", "of", "for", "tool", "function", "it"];
 
 /// The words that carry meaning, without the endings of plurals and of the third person.
 pub fn stems(text: &str) -> BTreeSet<String> {
@@ -29,6 +19,5 @@ mod tests {
     #[test]
     fn a_name_and_its_rewording_have_the_same_stems() {
         assert_eq!(stems("searchOrders"), stems("Searches the orders."));
-        assert_eq!(split("get-HTTP_status"), ["get", "http", "status"]);
     }
 }
