@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use mcpgrill_core::report::{CheckResult, Report, Status};
+use mcpgrill_core::report::{CheckResult, Kind, Report, Status};
 
 use crate::finding::{Finding, Gap};
 use crate::table::Tone;
@@ -14,6 +14,8 @@ const NAMED_CHECKS: usize = 3;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Passed,
+    /// A review found nothing to fail, but ran none of the author's tools.
+    NoToolTested,
     Failed,
     CannotTest,
     Interrupted,
@@ -35,10 +37,12 @@ impl Conclusion {
             Ending::Interrupted
         } else if findings.iter().any(|finding| finding.gates) || !report.stale.is_empty() {
             Ending::Failed
-        } else if obstacles.is_empty() {
-            Ending::Passed
-        } else {
+        } else if !obstacles.is_empty() {
             Ending::CannotTest
+        } else if report.kind == Kind::Review && report.called.iter().all(BTreeSet::is_empty) {
+            Ending::NoToolTested
+        } else {
+            Ending::Passed
         };
         Self { ending, headline: headline(report, &findings), obstacles }
     }
@@ -48,6 +52,7 @@ impl Ending {
     pub fn word(self) -> &'static str {
         match self {
             Self::Passed => "Passed",
+            Self::NoToolTested => "No tool was tested",
             Self::Failed => "Failed",
             Self::CannotTest => "Could not test",
             Self::Interrupted => "Interrupted",
@@ -58,7 +63,7 @@ impl Ending {
         match self {
             Self::Passed => Tone::Good,
             Self::Failed => Tone::Bad,
-            Self::CannotTest | Self::Interrupted => Tone::Warn,
+            Self::NoToolTested | Self::CannotTest | Self::Interrupted => Tone::Warn,
         }
     }
 }
@@ -71,14 +76,16 @@ impl fmt::Display for Conclusion {
 }
 
 fn headline(report: &Report, findings: &[Finding]) -> String {
-    let failing = |is_counted: fn(&Finding) -> bool| findings.iter().filter(|finding| is_counted(finding)).count();
+    let is_left = |finding: &Finding| report.leaves_to_the_sdk(finding.example());
+    let failing = |is_counted: &dyn Fn(&Finding) -> bool| findings.iter().filter(|finding| is_counted(finding)).count();
     let mut passed = ids(report, |result| result.status == Status::Pass);
-    findings.iter().for_each(|finding| _ = passed.remove(finding.example().id.as_str()));
+    report.failures().for_each(|failure| _ = passed.remove(failure.id.as_str()));
     let parts = [
-        (failing(|finding| finding.gates), "failure"),
+        (failing(&|finding| finding.gates), "failure"),
         (report.stale.len(), "stale baseline item"),
-        (failing(|finding| !finding.gates && !finding.is_accepted()), "warning"),
-        (failing(|finding| finding.is_accepted()), "accepted failure"),
+        (failing(&|finding| !finding.gates && !finding.is_accepted() && !is_left(finding)), "warning"),
+        (failing(&|finding| !finding.is_accepted() && is_left(finding)), "SDK fault"),
+        (failing(&|finding| finding.is_accepted()), "accepted failure"),
     ];
     let phrases = parts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
     let scope = if report.filters.is_empty() { String::new() } else { format!(" (with {})", report.filters.join(" ")) };

@@ -97,6 +97,7 @@ fn command(document: &Document) -> &'static str {
     match document {
         Document::Report(report) => match report.kind {
             Kind::Check => "check",
+            Kind::Review => "review",
             Kind::Fuzz => "fuzz",
             Kind::Load => "load",
         },

@@ -3,20 +3,22 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcpgrill_core::report::{CheckResult, Level, Report, Status};
+use mcpgrill_core::report::{CheckResult, Level, Owner, Report, Status};
 
 use crate::words;
 
-/// One check's failures, over all revisions and subjects.
+const NAMED_CONSEQUENCES: usize = 3;
+
+/// One check's failures over all revisions and subjects, with those that follow from them.
 pub struct Finding<'a> {
-    /// Gravest first, then newest first. Never empty.
+    /// The cause first, then the gravest, then the newest. Never empty.
     results: Vec<&'a CheckResult>,
     /// It fails the run.
     pub gates: bool,
 }
 
 impl<'a> Finding<'a> {
-    /// Those that fail the run come first, then the gravest; accepted ones come last.
+    /// Those that fail the run come first, the author's before the SDK's, then the gravest. Accepted ones come last.
     pub fn all(report: &'a Report) -> Vec<Self> {
         Self::among(report.failures(), |result| report.gates(result))
     }
@@ -24,14 +26,18 @@ impl<'a> Finding<'a> {
     pub fn among(failures: impl Iterator<Item = &'a CheckResult>, gates: impl Fn(&CheckResult) -> bool) -> Vec<Self> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for failure in failures {
-            groups.entry((&failure.id, failure.accepted.is_some())).or_default().push(failure);
+            let cause = failure.cause.as_ref().unwrap_or(&failure.id);
+            groups.entry((cause, failure.owner, failure.accepted.is_some())).or_default().push(failure);
         }
         let finding = |mut results: Vec<&'a CheckResult>| {
-            results.sort_by_key(|result| (!gates(result), result.level, Reverse(result.revision)));
+            results
+                .sort_by_key(|result| (result.cause.is_some(), !gates(result), result.level, Reverse(result.revision)));
             Self { gates: results.iter().any(|result| gates(result)), results }
         };
         let mut findings: Vec<_> = groups.into_values().map(finding).collect();
-        findings.sort_by_key(|finding| (finding.is_accepted(), !finding.gates, finding.example().level));
+        findings.sort_by_key(|finding| {
+            (finding.is_accepted(), !finding.gates, finding.is_the_sdks(), finding.example().level)
+        });
         findings
     }
 
@@ -44,17 +50,32 @@ impl<'a> Finding<'a> {
         self.example().accepted.is_some()
     }
 
+    pub fn is_the_sdks(&self) -> bool {
+        self.example().owner == Some(Owner::Sdk)
+    }
+
+    /// The checks that fail for the same cause as the example, in a few words.
+    pub fn consequences(&self) -> Option<String> {
+        let ids = self.results.iter().map(|result| &result.id).filter(|id| **id != self.example().id);
+        Some(words::some_of(ids.collect::<BTreeSet<_>>(), NAMED_CONSEQUENCES)).filter(|ids| !ids.is_empty())
+    }
+
+    /// The failures of the example's own check.
+    fn own(&self) -> impl Iterator<Item = &'a CheckResult> {
+        self.results.iter().copied().filter(|result| result.id == self.example().id)
+    }
+
     /// One failure for each subject, beginning with the example.
     pub fn cases(&self) -> Vec<&'a CheckResult> {
         let mut seen = BTreeSet::new();
-        self.results.iter().copied().filter(|result| seen.insert(&result.subject)).collect()
+        self.own().filter(|result| seen.insert(&result.subject)).collect()
     }
 
     /// The revisions in which it fails, naming the level where that differs from the example's.
     pub fn revisions(&self) -> String {
         let mut levels: BTreeMap<Level, Vec<_>> = BTreeMap::new();
         let mut seen = BTreeSet::new();
-        for result in self.results.iter().filter(|result| seen.insert(result.revision)) {
+        for result in self.own().filter(|result| seen.insert(result.revision)) {
             levels.entry(result.level).or_default().push(result.revision);
         }
         let own = words::revisions(levels.remove(&self.example().level).unwrap_or_default());

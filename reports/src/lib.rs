@@ -19,6 +19,7 @@ mod matrix;
 mod page;
 mod sarif;
 pub mod saved;
+mod scope;
 mod table;
 mod terminal;
 #[cfg(test)]

@@ -6,10 +6,8 @@ use mcpgrill_protocol::surface::Tool;
 
 use crate::prelude::*;
 
-/// However many tools a server has, no more are called.
-const MOST_CALLED: usize = 16;
-/// Nor are more schemas compiled in search of arguments.
-const MOST_TRIED: usize = 100;
+/// How many allowed tools are looked at for the reason why none was called.
+const MOST_EXPLAINED: usize = 16;
 
 pub(crate) const NO_CALL: &str = "no call to a tool succeeded: name one in probes.ok";
 
@@ -56,7 +54,7 @@ pub(crate) fn lacking(cx: &Cx, hint: &str) -> Stop {
     let allowed = cx.surface().tools.iter().filter(|tool| {
         rules.allow.matches(tool.name()) && cx.policy().may_pick(tool.name()) && !cx.is_fatal(tool.name())
     });
-    Stop::untested(match allowed.take(MOST_CALLED).find_map(|tool| Some((tool.name(), obstacle(tool)?))) {
+    Stop::untested(match allowed.take(MOST_EXPLAINED).find_map(|tool| Some((tool.name(), obstacle(tool)?))) {
         Some((name, obstacle)) => format!("{hint} ({name} is allowed, but {obstacle})"),
         None if rules.allow.is_empty() => format!("{hint}, or pass --allow-tool"),
         None => hint.to_owned(),
@@ -88,6 +86,5 @@ fn planned(cx: &Cx) -> Vec<Probe> {
     let mut tools: Vec<_> = cx.callable_tools().filter(is_due).collect();
     // Writes go first, so that reads have something to return. An output schema gives more to check.
     tools.sort_by_key(|tool| (tool.get("outputSchema").is_none(), tool.is_harmless(), tool.name()));
-    let derived = tools.into_iter().take(MOST_TRIED).filter_map(Probe::sample);
-    named.cloned().into_iter().chain(derived).take(MOST_CALLED).collect()
+    named.cloned().into_iter().chain(tools.into_iter().filter_map(Probe::sample)).collect()
 }

@@ -8,6 +8,7 @@
 
 #[cfg(feature = "cli")]
 mod args;
+mod attribution;
 #[cfg(feature = "cli")]
 mod commands;
 mod console;

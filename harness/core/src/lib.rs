@@ -13,6 +13,7 @@ pub mod sandbox;
 pub mod scrub;
 pub mod server;
 pub mod session;
+pub mod stderr;
 pub mod supervisor;
 pub mod target;
 pub mod tracing;

@@ -40,9 +40,6 @@ const INHERITED: &[&str] = if cfg!(windows) {
     &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
 };
 const TAIL_BYTES: usize = 8 * 1024;
-const TAIL_LINES: usize = 8;
-/// How Go, Rust and Java begin a crash report, which goes on for longer than the lines that are shown.
-const CRASH_HEADINGS: [&str; 4] = ["panic:", "fatal error:", "thread '", "Exception in thread"];
 const TERM_GRACE: Duration = Duration::from_millis(500);
 /// A pipe or socket closes a moment before the exit status and the last output can be read.
 const EXIT_LAG: Duration = Duration::from_millis(300);
@@ -142,16 +139,14 @@ impl Process {
         self.exit.borrow().is_some_and(|status| !status.success())
     }
 
-    /// The last lines of its stderr, after the heading of a crash report that began before them.
+    /// The lines of its stderr that tell why it ended.
     pub fn last_words(&self) -> String {
         let mut tail = self.tail.lock();
         // A line whose start was dropped might begin in the middle of a secret.
         let cut_lines = usize::from(tail.len() == TAIL_BYTES);
         let text = String::from_utf8_lossy(tail.make_contiguous());
         let lines: Vec<_> = text.lines().skip(cut_lines).filter(|line| !line.trim().is_empty()).collect();
-        let (earlier, last) = lines.split_at(lines.len().saturating_sub(TAIL_LINES));
-        let heading = earlier.iter().rfind(|line| CRASH_HEADINGS.iter().any(|heading| line.starts_with(heading)));
-        heading.into_iter().chain(last).copied().collect::<Vec<_>>().join("\n")
+        crate::stderr::excerpt(&lines)
     }
 
     /// How the process ended, such as "exit status: 1", if it has.

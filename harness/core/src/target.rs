@@ -97,6 +97,10 @@ impl Target {
             filters: Vec::new(),
             fail_on: Level::GATING_BY_DEFAULT.to_vec(),
             stale: Vec::new(),
+            sdk: None,
+            accept_sdk: false,
+            called: None,
+            next_step: None,
             results: Vec::new(),
             surface: None,
             fuzz: None,
@@ -112,8 +116,8 @@ impl Target {
         report.surface.iter_mut().for_each(|surface| scrub_and_sort(surface, &self.scrubber));
         let quotes = report.load.iter_mut().flat_map(|load| load.failure_examples.values_mut().chain(&mut load.notes));
         report.obstacles.iter_mut().chain(quotes).for_each(|text| *text = self.scrubber.text(text));
-        let elapsed = report.run.started.parse().map(|started| jiff::Timestamp::now().duration_since(started));
-        report.run.seconds = elapsed.map_or(0.0, |elapsed| elapsed.as_millis() as f64 / 1000.0);
+        report.called = report.called.take().map(|names| names.iter().map(|name| self.scrubber.text(name)).collect());
+        report.run.stop_clock();
         report.run.traces = self.tracing.as_ref().map(|tracing| tracing.conclude(report, &self.scrubber));
     }
 }

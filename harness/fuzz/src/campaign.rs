@@ -166,6 +166,8 @@ impl Campaign<'_> {
             Coverage { name: target.scrubber.text(&coverage.name), notes, ..coverage }
         };
         let of = |tools: bool| self.sources.iter().filter(|source| source.is_tool() == tools).map(scrubbed).collect();
+        let called = self.sources.iter().filter(|source| source.is_tool() && source.record.valid > 0);
+        report.called = Some(called.map(|tool| tool.name.clone()).collect());
         report.fuzz = Some(FuzzReport { seed: self.plan.seed, tools: of(true), others: of(false), left_alone });
         let cases: u64 = self.sources.iter().map(|source| source.record.cases).sum();
         let seconds = self.searched.as_millis() as f64 / 1000.0;

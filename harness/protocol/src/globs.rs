@@ -10,6 +10,16 @@ use serde::Deserialize;
 pub struct Globs(Vec<GlobMatcher>);
 
 impl Globs {
+    /// Patterns that match these names and no other.
+    pub fn of_names<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        Self(names.filter_map(|name| Glob::new(&Self::escape(name)).ok()).map(|glob| glob.compile_matcher()).collect())
+    }
+
+    /// A pattern that matches `name` alone.
+    pub fn escape(name: &str) -> String {
+        name.chars().map(|c| if "*?[]{}\\".contains(c) { format!("[{c}]") } else { c.to_string() }).collect()
+    }
+
     pub fn add(&mut self, patterns: &[String]) -> Result<(), GlobError> {
         for pattern in patterns {
             self.0.push(Glob::new(pattern)?.compile_matcher());

@@ -32,6 +32,8 @@ pub struct Plan {
     pub skip: Globs,
     /// How many checks run side by side.
     pub jobs: usize,
+    /// Of the revisions with a handshake, only the newest that the server speaks is graded.
+    pub newest_only: bool,
     /// Cancelling it ends the run with a partial report.
     pub interrupt: CancellationToken,
 }

@@ -35,6 +35,9 @@ pub(crate) async fn grade_each(
         if revision.is_stateless() && asked.is_empty() && is_too_old_to_ask(server, &refusals) {
             continue;
         }
+        if plan.newest_only && !revision.is_stateless() && !report.revisions.is_empty() {
+            continue;
+        }
         let supervisor = match plan.interrupt.run_until_cancelled(open(server, revision)).await {
             None => return Ok(()),
             Some(Ok(supervisor)) => supervisor,

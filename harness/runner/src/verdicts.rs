@@ -1,6 +1,6 @@
 //! The verdicts of one revision, until they become results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mcpgrill_core::check::{Check, Evidence, Monitors, Setting, Stop, Survives, Tally, Verdict, stopped_by};
 use mcpgrill_core::report::Report;
@@ -20,12 +20,13 @@ pub(crate) struct Verdicts<'a> {
     pub checks: Vec<&'static Check>,
     monitors: Monitors,
     tallies: Tallies,
+    called: BTreeSet<String>,
 }
 
 impl<'a> Verdicts<'a> {
     pub fn new(plan: &'a Plan, revision: Revision, checks: Vec<&'static Check>) -> Self {
         let monitors = Monitors::new(checks.iter().copied().filter(|check| plan.selects(check)));
-        Self { plan, revision, checks, monitors, tallies: Tallies::new() }
+        Self { plan, revision, checks, monitors, tallies: Tallies::new(), called: BTreeSet::new() }
     }
 
     pub fn tally(&mut self, id: &'static str) -> &mut Tally {
@@ -75,13 +76,15 @@ impl<'a> Verdicts<'a> {
                 // A check that failed has already reported the answer that it missed.
                 transcript.overdue.retain(|request| !self.tallies.get(request.author).is_some_and(Tally::has_failure));
                 self.monitors.observe(&transcript);
+                transcript.add_called_tools(&mut self.called);
             }
         }
     }
 
     /// Adds the results to `report`. `not_run` says why a check has no verdict.
     pub fn write_into(self, report: &mut Report, supervisor: &Supervisor, not_run: &str) {
-        let Self { plan, revision, checks, monitors, mut tallies } = self;
+        let Self { plan, revision, checks, monitors, mut tallies, called } = self;
+        report.called.get_or_insert_default().extend(called);
         let setting =
             Setting { target: supervisor.server.target(), revision, transport: supervisor.session.transport() };
         for (check, watched) in monitors.into_tallies() {

@@ -31,7 +31,8 @@ pub fn compare(old: &Report, new: &Report, diff: &mut Diff) {
         if let Some(gravest) = failures.iter().rev().min_by_key(|failure| failure.level) {
             let found = gravest.found.as_deref().unwrap_or_default();
             let detail = format!("{} in {}: {found}", gravest.level, revisions(failures.iter().map(|it| it.revision)));
-            let is_regression = failures.iter().any(|failure| diff.is_regression(failure));
+            let is_regression =
+                failures.iter().any(|failure| diff.is_regression(failure) && !new.leaves_to_the_sdk(failure));
             diff.changes.push(Change::new(kind, named(id, *subject), detail, is_regression));
             diff.results.extend(failures.into_iter().cloned());
         }

@@ -1,6 +1,6 @@
 //! A failure with its next step.
 
-use mcpgrill_core::report::{CheckResult, Direction};
+use mcpgrill_core::report::{CheckResult, Direction, Owner};
 use mcpgrill_protocol::text::clip;
 
 use crate::finding::Finding;
@@ -40,6 +40,7 @@ impl Card {
         if !brief.is_empty() {
             fields.push(("also", further_cases(example, brief)));
         }
+        fields.extend(finding.consequences().map(|ids| ("explains", ids)));
         Self {
             tone,
             label: format!("{word} {}", example.level),
@@ -63,7 +64,7 @@ impl Card {
     }
 }
 
-/// What was expected and found, the conversation, and the command that repeats it.
+/// What was expected and found, the conversation, the fix, and the command that repeats it.
 fn fields(result: &CheckResult, step_bytes: usize) -> Vec<Field> {
     let present = |(label, text): (&'static str, &Option<String>)| Some((label, text.clone()?));
     let steps = result.conversation.iter().map(|step| match step.direction {
@@ -71,7 +72,15 @@ fn fields(result: &CheckResult, step_bytes: usize) -> Vec<Field> {
         Direction::Received => ("received", clip(&step.text, step_bytes)),
     });
     let statement = [("about", &result.subject), ("expected", &result.expected), ("found", &result.found)];
-    let closing = [("repeat", &result.repeat), ("accepted", &result.accepted)];
+    let owner =
+        (result.owner == Some(Owner::Sdk)).then(|| "the SDK: its least server fails in the same way".to_owned());
+    let closing = [
+        ("cause", &result.cause),
+        ("owner", &owner),
+        ("fix", &result.fix),
+        ("repeat", &result.repeat),
+        ("accepted", &result.accepted),
+    ];
     statement.into_iter().filter_map(present).chain(steps).chain(closing.into_iter().filter_map(present)).collect()
 }
 

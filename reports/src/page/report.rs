@@ -8,7 +8,7 @@ use super::{Area, Block, Card, Filtered, Page, Plot};
 use crate::finding::{Finding, Gap};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{one_line, some_of};
-use crate::{Conclusion, grade};
+use crate::{Conclusion, grade, scope};
 
 const NAMED_CHECKS: usize = 3;
 const DESCRIPTION_BYTES: usize = 160;
@@ -20,6 +20,7 @@ impl Page {
         let run = &report.run;
         page.footer = format!("mcpgrill {}, {}, {:.1} s", run.version, run.started, run.seconds);
         page.add("", [Block::Table(grade::table(report))]);
+        page.add("", scope::lines(report).iter().map(|(label, text)| Block::Note(format!("{label}: {text}"))));
         let plots = report.load.as_ref().map(Plot::all).unwrap_or_default();
         page.add("", [Block::Plots(plots), Block::Verbatim(figures)]);
         if report.kind == Kind::Check {

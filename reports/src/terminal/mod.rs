@@ -6,29 +6,44 @@ mod fuzz;
 mod load;
 pub mod offer;
 pub(crate) mod page;
+mod review;
 mod style;
 mod traces;
 
 use std::collections::BTreeMap;
 
-use mcpgrill_core::report::{Report, Status};
+use mcpgrill_core::report::{Kind, Report, Status};
 
-use self::style::{draw, heading, line, paint};
-use crate::conclusion::Conclusion;
+use self::style::{draw, field, heading, line, paint};
+use crate::conclusion::{Conclusion, Ending};
 use crate::finding::Gap;
-use crate::grade;
 use crate::table::{Cell, Table, Tone};
 use crate::words::{count, one_line, revisions, some_of};
+use crate::{grade, scope};
 
 /// What shows of the untested checks without `--verbose`.
 const GAPS: usize = 6;
 const REASON_BYTES: usize = 200;
 
 pub fn render(report: &Report, verbose: bool) -> String {
+    let details = match report.kind {
+        Kind::Review if !verbose => review::section(report),
+        _ => details(report, verbose),
+    };
+    let scope: String = scope::lines(report).iter().map(|(label, text)| field(label, text)).collect();
+    [
+        paint(Tone::Strong, Cell::from(grade::subject(report)).text) + "\n",
+        details,
+        if scope.is_empty() { scope } else { format!("\n{scope}") },
+        closing(&Conclusion::of(report), &format!(" in {:.1} s", report.run.seconds)),
+    ]
+    .concat()
+}
+
+fn details(report: &Report, verbose: bool) -> String {
     let verdicts = draw(&grade::table(report));
     [
-        paint(Tone::Strong, grade::subject(report)) + if verdicts.is_empty() { "\n" } else { "\n\n" },
-        verdicts,
+        if verdicts.is_empty() { verdicts } else { format!("\n{verdicts}") },
         fuzz::section(report),
         load::section(report),
         failures::section(report, verbose),
@@ -37,7 +52,6 @@ pub fn render(report: &Report, verbose: bool) -> String {
         traces::section(report),
         untested(report, verbose),
         checklist::section(report),
-        closing(&Conclusion::of(report), &format!(" in {:.1} s", report.run.seconds)),
     ]
     .concat()
 }
@@ -91,5 +105,9 @@ fn untested(report: &Report, verbose: bool) -> String {
 
 fn closing(Conclusion { ending, headline, obstacles }: &Conclusion, duration: &str) -> String {
     let obstacles: String = obstacles.iter().map(|obstacle| line(Tone::Plain, obstacle)).collect();
-    format!("\n{}: {}{duration}\n{obstacles}", paint(ending.tone(), ending.word()), paint(Tone::Plain, headline))
+    let (word, headline) = (paint(ending.tone(), ending.word()), paint(Tone::Plain, headline));
+    match ending {
+        Ending::NoToolTested => format!("\n{headline}{duration}\n{word}\n"),
+        _ => format!("\n{word}: {headline}{duration}\n{obstacles}"),
+    }
 }

@@ -28,18 +28,31 @@ pub struct SelectionArgs {
     /// How many checks run side by side
     #[arg(long, short, value_name = "N", default_value_t = runner::DEFAULT_JOBS)]
     jobs: usize,
+    /// Let the failures that the server's SDK causes not fail the run
+    #[arg(long)]
+    accept_sdk: bool,
+    #[arg(skip)]
+    pub newest_only: bool,
 }
 
 impl SelectionArgs {
-    /// Runs the chosen checks, with a progress bar on a terminal.
+    /// Runs the chosen checks, and finds whose fault each failure is.
     pub async fn check(&self, target: Target, interrupt: &CancellationToken) -> Result<Report, Error> {
-        let (target, plan) = (Arc::new(target), Plan { interrupt: interrupt.clone(), ..self.plan()? });
+        let target = Arc::new(target);
+        let mut report = Report { accept_sdk: self.accept_sdk, ..self.run(&target, interrupt).await? };
+        crate::attribution::attribute(&target, &mut report, interrupt).await;
+        Ok(report)
+    }
+
+    /// Runs the chosen checks, with a progress bar on a terminal.
+    pub async fn run(&self, target: &Arc<Target>, interrupt: &CancellationToken) -> Result<Report, Error> {
+        let plan = Plan { interrupt: interrupt.clone(), newest_only: self.newest_only, ..self.plan()? };
         let bar = console::progress_bar("{prefix} {bar:30} {pos}/{len} {wide_msg}");
-        let report = runner::check(Arc::clone(&target), &plan, &|step| show(&bar, step)).await;
+        let report = runner::check(Arc::clone(target), &plan, &|step| show(&bar, step)).await;
         bar.finish_and_clear();
         let only = self.only.iter().map(|glob| format!("--only {glob}"));
         let filters = only.chain(self.skip.iter().map(|glob| format!("--skip {glob}"))).collect();
-        Ok(Report { filters, ..report.map_err(|cause| Error::cannot_test(&target, &cause))? })
+        Ok(Report { filters, ..report.map_err(|cause| Error::cannot_test(target, &cause))? })
     }
 
     /// Runs them on each target in turn. One that cannot be tested does not stop the others.

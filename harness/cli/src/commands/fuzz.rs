@@ -66,6 +66,7 @@ impl Args {
             display.spinner.finish_and_clear();
             let mut report = report.map_err(|cause| Error::cannot_test(&target, &cause))?;
             report.filters.extend(self.only.iter().map(|glob| format!("--only {glob}")));
+            crate::attribution::attribute(&target, &mut report, &plan.interrupt).await;
             self.output.deliver(report)
         })
     }

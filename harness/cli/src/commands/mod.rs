@@ -14,8 +14,10 @@ mod matrix;
 mod merge;
 mod render;
 mod replay;
+mod review;
 mod sandbox_init;
 mod serve;
+mod stock;
 mod tools;
 #[cfg(feature = "load")]
 mod worker;
@@ -24,8 +26,8 @@ use crate::exit::Outcome;
 
 const AFTER_HELP: &str = "\
 Examples:
-  mcpgrill check --demo
-  mcpgrill check -- node server.js
+  mcpgrill review --demo
+  mcpgrill review -- node server.js
   mcpgrill load --url http://127.0.0.1:8000/mcp --rate 500
 
 Exit codes:
@@ -45,6 +47,8 @@ pub struct Cli {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Find what a server's author should fix, with the fix. Start here
+    Review(Box<review::Args>),
     /// Certify a server against the specification and its own production promises
     Check(Box<check::Args>),
     /// Show what a server offers, what its tools cost a model, and which mcpgrill may call
@@ -80,11 +84,15 @@ pub enum Command {
     Completions(Box<completions::Args>),
     #[command(name = mcpgrill_core::sandbox::INIT_COMMAND, hide = true)]
     SandboxInit,
+    /// Describe an SDK's stock server, for the table of their failures
+    #[command(subcommand, hide = true)]
+    Stock(stock::Args),
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
+            Self::Review(args) => args.run(),
             Self::Check(args) => args.run(),
             Self::Tools(args) => args.run(),
             Self::Fuzz(args) => args.run(),
@@ -104,6 +112,7 @@ impl Command {
             Self::Serve(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::SandboxInit => sandbox_init::run(),
+            Self::Stock(args) => args.run(),
         }
     }
 }

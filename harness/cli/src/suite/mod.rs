@@ -126,9 +126,12 @@ fn grade(target: &Arc<Target>, only: Option<Vec<String>>) -> std::result::Result
     let filters = only.unwrap_or_default();
     plan.only.add(&filters).map_err(BadInput::from)?;
     runtime::run(async |interrupt| {
-        match runner::check(Arc::clone(target), &Plan { interrupt, ..plan }, &|_| {}).await {
+        match runner::check(Arc::clone(target), &Plan { interrupt: interrupt.clone(), ..plan }, &|_| {}).await {
             Ok(report) if report.partial => Err(Error::interrupted()),
-            Ok(report) => Ok(Report { filters, ..report }),
+            Ok(mut report) => {
+                crate::attribution::attribute(target, &mut report, &interrupt).await;
+                Ok(Report { filters, ..report })
+            }
             Err(cause) => Err(Error::cannot_test(target, &cause)),
         }
     })

@@ -17,7 +17,7 @@ use mcpgrill_protocol::{Revision, Transport};
 pub use need::Need;
 pub use setting::Setting;
 pub use tally::{Monitors, Tally};
-pub use verdict::{Failure, Stop, Verdict, VerdictExt, ensure};
+pub use verdict::{Failure, STILL_SERVING, Stop, Verdict, VerdictExt, ensure};
 
 use crate::transcript::Transcript;
 

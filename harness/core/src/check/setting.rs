@@ -3,7 +3,7 @@
 use mcpgrill_protocol::{Revision, Transport};
 
 use super::{Check, Evidence, Need, Stop, Verdict};
-use crate::report::{CheckResult, Status};
+use crate::report::{CheckResult, Owner, Status};
 use crate::target::Target;
 
 const SHOWN_WORDS: usize = 1200;
@@ -35,6 +35,10 @@ impl Setting<'_> {
             expected: None,
             found: None,
             conversation: Vec::new(),
+            owner: None,
+            fix: None,
+            fixed_in: None,
+            cause: None,
             repeat: None,
             reason: None,
             promised: check
@@ -55,6 +59,7 @@ impl Setting<'_> {
                     (rule.link, words(&failure.expected), words(&failure.found));
                 let statements = result.expected.iter_mut().chain(&mut result.found);
                 result.conversation = Evidence::tell(&failure.evidence, statements, scrubber);
+                (result.owner, result.fix) = (Some(Owner::Server), Some(check.fix.to_owned()));
                 result.repeat = Some(self.repeat_command(check, &failure.evidence));
             }
         }
@@ -64,8 +69,13 @@ impl Setting<'_> {
     /// A monitor's failure needs the check that provoked it too.
     fn repeat_command(&self, check: &Check, evidence: &[Evidence]) -> String {
         let mut flags = vec!["--revision", self.revision.as_str(), "--only", check.id];
-        if let Some(provoker) = evidence.iter().find_map(Evidence::author).filter(|_| check.run.is_none()) {
+        let judges_others = check.run.is_none() || check.watch.is_some();
+        if let Some(provoker) = evidence.iter().find_map(Evidence::author).filter(|id| judges_others && *id != check.id)
+        {
             flags.extend(["--only", provoker]);
+        } else if check.watch.is_some() && !evidence.is_empty() && !evidence.iter().any(Evidence::shows_a_send) {
+            // Any check may have provoked a message that answers none.
+            flags.truncate(2);
         }
         self.target.repeat_command("check", &flags)
     }

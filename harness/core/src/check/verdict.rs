@@ -6,6 +6,9 @@ use super::Evidence;
 use crate::report::Level;
 use crate::supervisor::{Outage, OutageKind};
 
+/// What the failure of an outage expected.
+pub const STILL_SERVING: &str = "the server goes on serving";
+
 /// `Ok` is a pass.
 pub type Verdict = Result<(), Stop>;
 
@@ -69,7 +72,7 @@ impl From<Outage> for Stop {
     fn from(outage: Outage) -> Self {
         match outage.kind {
             OutageKind::Overflowed => Self::untested(outage.description),
-            _ => Self::fail("the server goes on serving", outage.description),
+            _ => Self::fail(STILL_SERVING, outage.description),
         }
     }
 }

@@ -48,6 +48,8 @@ pub struct Config {
     pub headers: BTreeMap<String, String>,
     /// Lets input that might kill the server go to one that mcpgrill did not launch.
     pub allow_destructive: bool,
+    /// The failures of the server's SDK do not fail `check` and `matrix`.
+    pub accept_sdk: bool,
     /// A command that returns the server's stored state to its start.
     pub reset: Vec<String>,
     pub tools: ToolRules,

@@ -3,13 +3,15 @@
 pub mod fuzz;
 pub mod load;
 mod result;
+mod sdk;
 pub mod traces;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mcpgrill_protocol::surface::Surface;
 use mcpgrill_protocol::{Revision, Transport};
 pub use result::{CheckResult, Direction, Level, Status, Step};
+pub use sdk::{Owner, Sdk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -44,6 +46,18 @@ pub struct Report {
     /// What the baseline accepts although it no longer fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stale: Vec<String>,
+    /// The SDK that the server is built on, if it was recognised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<Sdk>,
+    /// The SDK's failures do not fail the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accept_sdk: bool,
+    /// The tools that were called with valid arguments. A load run does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called: Option<BTreeSet<String>>,
+    /// What would let the next review test most.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_step: Option<String>,
     pub results: Vec<CheckResult>,
     /// What the server offers in the newest revision graded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -59,6 +73,7 @@ pub struct Report {
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Check,
+    Review,
     Fuzz,
     Load,
 }
@@ -79,6 +94,14 @@ pub struct Run {
     pub figures: BTreeMap<String, Value>,
 }
 
+impl Run {
+    /// Notes how long the run has taken.
+    pub fn stop_clock(&mut self) {
+        let elapsed = self.started.parse().map(|started| jiff::Timestamp::now().duration_since(started));
+        self.seconds = elapsed.map_or(0.0, |elapsed| elapsed.as_millis() as f64 / 1000.0);
+    }
+}
+
 impl Report {
     pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
         self.results.iter().filter(|result| result.status == Status::Fail)
@@ -86,7 +109,19 @@ impl Report {
 
     /// Whether `result` fails the run.
     pub fn gates(&self, result: &CheckResult) -> bool {
-        result.status == Status::Fail && result.accepted.is_none() && self.fail_on.contains(&result.level)
+        let is_accepted = result.accepted.is_some() || self.leaves_to_the_sdk(result);
+        result.status == Status::Fail && !is_accepted && self.fail_on.contains(&result.level)
+    }
+
+    /// Whether `result` is the SDK's failure, in a run that accepts those.
+    pub fn leaves_to_the_sdk(&self, result: &CheckResult) -> bool {
+        self.accept_sdk && result.owner == Some(Owner::Sdk)
+    }
+
+    /// The tools that the fuzzer gave valid arguments, and that refused them all.
+    pub fn tools_that_never_succeeded(&self) -> impl Iterator<Item = &str> {
+        let fuzzed = self.fuzz.iter().flat_map(|fuzz| &fuzz.tools);
+        fuzzed.filter(|tool| tool.valid > 0 && tool.succeeded == 0).map(|tool| tool.name.as_str())
     }
 }
 

@@ -6,6 +6,8 @@ use mcpgrill_protocol::{Revision, Transport};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
+use super::Owner;
+
 /// Gravest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +63,18 @@ pub struct CheckResult {
     pub found: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conversation: Vec<Step>,
+    /// Whose fault a failure is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
+    /// What to change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    /// The release of the SDK from which on this failure of its own is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<String>,
+    /// The id of the failure that this one follows from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// The command that repeats a failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<String>,

@@ -1,6 +1,7 @@
 //! All that passed over one client's wire, in order. Monitors are functions of it.
 
 mod budget;
+mod called;
 mod exchange;
 mod log;
 mod message;

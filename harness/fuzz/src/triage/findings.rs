@@ -244,6 +244,7 @@ impl Findings {
         let source = sources.iter().find(|source| Some(&source.name) == subject.as_ref());
         if **check == NO_INTERNAL_ERROR && source.is_some_and(always_errs) {
             (result.id, result.title) = (TOOL_SUCCEEDS.id.to_owned(), TOOL_SUCCEEDS.title.to_owned());
+            result.fix = result.fix.map(|_| TOOL_SUCCEEDS.fix.to_owned());
             result.expected = result.expected.map(|_| "a call that is no internal error".to_owned());
         }
         Some(result)

@@ -56,6 +56,7 @@ impl Connection {
         let mut text = PREAMBLE.to_owned();
         text.extend(name.and_then(|name| inline(&name)).map(|name| format!("name = {name}\n")));
         text.extend(self.keys.iter().map(|(key, value)| format!("{key} = {value}\n")));
+        text += "\n# What the SDK gets wrong is reported, but does not fail `check`.\naccept_sdk = true\n";
         text += "\n# The revisions that it speaks today. Pinned, so that an upgrade cannot turn CI red.\n";
         text + &format!("revisions = {}\n", inline(&survey.revisions).unwrap_or_default())
     }

@@ -1,0 +1,76 @@
+//! Which failures follow from another, so that a reader meets each cause once.
+
+use mcpgrill_core::check::STILL_SERVING;
+use mcpgrill_core::report::{CheckResult, Report, Status};
+use mcpgrill_core::stderr::states_an_error;
+
+/// The checks that send what is no JSON-RPC message, plainest first. One guard in the read loop mends them all.
+const UNREADABLE: &[&str] = &[
+    "robustness/text-not-json",
+    "robustness/truncated-json",
+    "robustness/trailing-bytes",
+    "robustness/non-standard-json",
+    "robustness/empty-message",
+    "robustness/invalid-utf8",
+    "robustness/other-encodings",
+    "robustness/control-characters",
+    "robustness/deep-nesting",
+    "robustness/message-not-object",
+    "robustness/malformed-batch",
+    "robustness/wrong-version-member",
+    "robustness/wrong-method-type",
+    "robustness/structured-id",
+    "robustness/stray-response",
+    "jsonrpc/parse-error",
+    "jsonrpc/invalid-request",
+    "jsonrpc/unreadable-id",
+    "batch/empty-batch-error",
+    "batch/response-per-request",
+];
+const SERVER_SURVIVES: &str = "robustness/server-survives";
+
+/// Whether the server died, hung or turned its client away.
+pub(crate) fn is_outage(result: &CheckResult) -> bool {
+    result.status == Status::Fail && result.expected.as_deref() == Some(STILL_SERVING)
+}
+
+/// Gives each outage that follows from another that one's id as its `cause`.
+pub fn link(report: &mut Report) {
+    let mut outages: Vec<_> = report.results.iter().filter(|result| is_outage(result)).collect();
+    outages.sort_by_key(|outage| (place_among_unreadable(outage).unwrap_or(usize::MAX), outage.id == SERVER_SURVIVES));
+    let root = |outage: &CheckResult| {
+        let named = outages.iter().find(|it| outage.id == SERVER_SURVIVES && outage.subject.as_ref() == Some(&it.id));
+        let outage = named.copied().unwrap_or(outage);
+        let first = outages.iter().find(|other| other.owner == outage.owner && have_one_cause(other, outage));
+        first.copied().unwrap_or(outage).id.clone()
+    };
+    let causes: Vec<_> = report.results.iter().map(|result| is_outage(result).then(|| root(result))).collect();
+    for (result, cause) in report.results.iter_mut().zip(causes) {
+        result.cause = cause.filter(|cause| *cause != result.id);
+    }
+}
+
+fn place_among_unreadable(outage: &CheckResult) -> Option<usize> {
+    UNREADABLE.iter().position(|id| *id == outage.id)
+}
+
+fn have_one_cause(a: &CheckResult, b: &CheckResult) -> bool {
+    (place_among_unreadable(a).is_some() && place_among_unreadable(b).is_some())
+        || last_error(a).is_some_and(|error| Some(error) == last_error(b))
+}
+
+/// The error that the server's last output states, without figures such as an offset.
+fn last_error(outage: &CheckResult) -> Option<String> {
+    let line = outage.found.as_ref()?.lines().skip(1).map(str::trim).filter(|line| states_an_error(line)).last()?;
+    Some(line.replace(|c: char| c.is_ascii_digit(), ""))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_check_that_is_named_exists() {
+        for id in super::UNREADABLE.iter().chain([&super::SERVER_SURVIVES]) {
+            assert!(crate::catalogue().any(|check| check.id == *id), "{id}");
+        }
+    }
+}
