@@ -8,6 +8,9 @@ use mcpgrill_protocol::Revision;
 use crate::table::{Cell, Table, Tone};
 use crate::words::count;
 
+/// The check that judges whatever a tool returns.
+const TOOL_RESULTS: &str = "tools/result-shape";
+
 /// How many checks ended each way. One with several results counts once, by its gravest.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Counts {
@@ -45,11 +48,13 @@ pub fn table(report: &Report) -> Table {
     table
 }
 
-/// It says "conforms" only where every `must` rule had its turn.
+/// It says "conforms" only where every `must` rule had its turn, and then of those that could be tested.
 pub fn verdict(report: &Report, revision: Revision) -> Cell {
     let results = || report.results.iter().filter(|result| result.revision == revision);
     let musts = Counts::of(results().filter(|result| result.level == Level::Must));
     let unbroken = |scope: &str| Cell::new(Tone::Warn, format!("no must rule broken {scope}"));
+    let has_tools = report.surface.as_ref().is_some_and(|surface| !surface.tools.is_empty());
+    let scope = if musts.untested == 0 { "" } else { " as far as tested" };
     if musts.failed > 0 {
         Cell::new(Tone::Bad, format!("does not conform: {} broken", count(musts.failed, "must rule")))
     } else if musts.passed == 0 {
@@ -60,10 +65,12 @@ pub fn verdict(report: &Report, revision: Revision) -> Cell {
         unbroken("in an incomplete run")
     } else if !report.filters.is_empty() {
         unbroken("among the selected checks")
+    } else if has_tools && !results().any(|result| result.id == TOOL_RESULTS && result.is_tested()) {
+        Cell::new(Tone::Warn, "no must rule broken, but no tool was tested")
     } else if results().any(|result| report.gates(result)) {
-        Cell::new(Tone::Warn, "conforms, but fails other checks")
+        Cell::new(Tone::Warn, format!("conforms{scope}, but fails other checks"))
     } else {
-        Cell::new(Tone::Good, "conforms")
+        Cell::new(Tone::Good, format!("conforms{scope}"))
     }
 }
 

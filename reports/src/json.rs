@@ -2,9 +2,10 @@
 
 use mcpgrill_core::BadInput;
 use mcpgrill_core::report::FORMAT;
+use mcpgrill_protocol::text::CI_COMMANDS;
 use serde::Serialize;
 
-/// One value a line. What JSON allows in a string but a terminal would act on is escaped too.
+/// One value a line. What JSON allows in a string but a terminal or a CI runner would act on is escaped too.
 pub fn render(document: &impl Serialize) -> String {
     let mut json = String::new();
     for c in serde_json::to_string_pretty(document).unwrap_or_default().chars() {
@@ -14,7 +15,7 @@ pub fn render(document: &impl Serialize) -> String {
             json.push(c);
         }
     }
-    json + "\n"
+    CI_COMMANDS.iter().fold(json, |json, start| json.replace(start, &start.replacen('#', "\\u0023", 1))) + "\n"
 }
 
 /// `body` under the head that every document has.

@@ -6,9 +6,9 @@
 mod baseline;
 mod case;
 mod conclusion;
+mod corrections;
 mod diff;
 mod document;
-pub mod file;
 mod finding;
 mod grade;
 mod html;
@@ -32,4 +32,5 @@ pub use conclusion::{Conclusion, Ending};
 pub use diff::Diff;
 pub use document::{Document, Format};
 pub use matrix::Matrix;
+pub use mcpgrill_core::file;
 pub use terminal::offer;

@@ -88,7 +88,8 @@ const EMPTY_BATCH_ERROR: Check = Check {
     clauses: MUST_WHILE_BATCHES_LAST,
     needs: &[Need::Expendable, Need::Passed(ACCEPTED.id)],
     sends: "`[]`, and then a request.",
-    passes: "One error that is not in an array, usually -32600, or an HTTP 4xx status.",
+    passes: "One error that is not in an array, usually -32600, or an HTTP 4xx status. Streamable HTTP also allows \
+             202, since the array holds no request.",
     fix: "Answer an array with no members with -32600 and a null id.",
     run: run!(empty_batch_error),
     ..CHECK
@@ -98,6 +99,8 @@ async fn empty_batch_error(cx: &Cx) -> Verdict {
     let reply = cx.session().raw("[]").await;
     match &reply.message {
         _ if reply.is_client_error() && !reply.is_throttled() => Ok(()),
+        // The transport asks for 202 where a body has "any number of" responses or notifications, and nothing else.
+        None if cx.transport == Transport::Http && reply.status() == Some(202) => Ok(()),
         Some(answer) if is_in_array(answer) => Err(reply.fail_finding("one error object", "an array")),
         _ => reply.expect_any_error(),
     }

@@ -95,7 +95,7 @@ const CUSTOM_CODES: Check = Check {
 const AVOID_LEGACY_RANGE: Check = Check {
     id: "errors/avoid-legacy-range",
     title: "Errors keep out of the legacy codes from -32019 to -32000",
-    clauses: &[should(V2026_07_28, SOURCE)],
+    clauses: &[noted(V2026_07_28, SOURCE)],
     passes: "No such code occurs. One that does only earns a note, since codes already in use are tolerated.",
     fix: "Use a standard code where one fits, and otherwise one outside -32768 to -32000.",
     watch: Some(avoid_legacy_range),
@@ -106,7 +106,7 @@ fn avoid_legacy_range(transcript: &Transcript, tally: &mut Tally) {
     for (message, code) in errors(transcript) {
         let is_legacy = (-32019..=-32000).contains(&code) && !RETIRED.contains(&code);
         let verdict = ensure(!is_legacy, "no code from -32019 to -32000", format!("error {code}"));
-        tally.record(verdict.showing(message).only_notes());
+        tally.record(verdict.showing(message));
     }
 }
 

@@ -22,7 +22,8 @@ pub fn run<T>(work: impl AsyncFnOnce(CancellationToken) -> Result<T, Error>) -> 
 fn cancel_on_signal(interrupt: &CancellationToken) -> std::io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
 
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    for kind in kinds.into_iter().filter(|kind| !mcpgrill_core::signals::was_ignored(kind.as_raw_value())) {
         let (mut signal, interrupt) = (signal(kind)?, interrupt.clone());
         tokio::spawn(async move { signal.recv().await.map(|()| interrupt.cancel()) });
     }

@@ -5,6 +5,7 @@
 pub mod check;
 pub mod config;
 pub mod error;
+pub mod file;
 pub mod fixtures;
 pub mod input;
 pub mod process;
@@ -13,6 +14,7 @@ pub mod sandbox;
 pub mod scrub;
 pub mod server;
 pub mod session;
+pub mod signals;
 pub mod stderr;
 pub mod supervisor;
 pub mod target;

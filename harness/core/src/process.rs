@@ -39,8 +39,10 @@ const INHERITED: &[&str] = if cfg!(windows) {
 } else {
     &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
 };
-const TAIL_BYTES: usize = 8 * 1024;
+/// Enough to reach back past a long usage text.
+const TAIL_BYTES: usize = 64 * 1024;
 const TERM_GRACE: Duration = Duration::from_millis(500);
+const GROUP_POLL: Duration = Duration::from_millis(5);
 /// A pipe or socket closes a moment before the exit status and the last output can be read.
 const EXIT_LAG: Duration = Duration::from_millis(300);
 
@@ -170,7 +172,14 @@ impl Process {
             return;
         }
         group::terminate(self.id);
-        self.exit_within(TERM_GRACE).await;
+        // A launcher such as sh or npm ends at once, while the server behind it still cleans up.
+        let all_gone = async {
+            self.exit_within(TERM_GRACE).await;
+            while group::is_running(self.id) {
+                tokio::time::sleep(GROUP_POLL).await;
+            }
+        };
+        let _ = timeout(TERM_GRACE, all_gone).await;
         self.kill();
         self.exit_within(TERM_GRACE).await;
     }
@@ -228,6 +237,16 @@ mod group {
         Pid::from_raw(id.cast_signed()).is_some_and(|group| test_kill_process_group(group).is_ok())
     }
 
+    /// As [`is_alive`], without the processes that have ended and wait to be reaped, which in a container may be for good.
+    pub fn is_running(id: u32) -> bool {
+        let runs_in_group = |entry: std::fs::DirEntry| {
+            let stat = std::fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
+            let fields: Vec<_> = stat.rsplit(") ").next().unwrap_or_default().splitn(4, ' ').collect();
+            matches!(fields[..], [state, _, group, _] if state != "Z" && group.parse() == Ok(id))
+        };
+        is_alive(id) && std::fs::read_dir("/proc").map_or(true, |all| all.flatten().any(runs_in_group))
+    }
+
     pub fn terminate(id: u32) {
         signal(id, Signal::TERM);
     }
@@ -247,6 +266,10 @@ mod group {
     pub fn lead(_: &mut tokio::process::Command) {}
 
     pub fn is_alive(_: u32) -> bool {
+        false
+    }
+
+    pub fn is_running(_: u32) -> bool {
         false
     }
 

@@ -13,6 +13,7 @@ use serde_json::Value;
 pub const REDACTED: &str = "{secret}";
 /// Replacing anything shorter would garble ordinary words.
 const SHORTEST: usize = 4;
+const SHORTEST_LINE: usize = 8;
 /// How far past the cut a secret that straddles it may reach.
 const LONGEST: usize = 16 * 1024;
 /// How [`text::clip`] marks a cut.
@@ -32,7 +33,14 @@ struct Replacement {
 
 impl Scrubber {
     /// Hides `secret`, also as it looks in a URL, in a JSON string, and in JSON that is itself in a string.
+    /// Each of its lines is hidden by itself too, since output gets indented, cut and its line ends changed.
     pub fn secret(&self, secret: &str) {
+        let lines = secret.lines().flat_map(|line| line.split("\\n")).map(str::trim);
+        let telling = lines.filter(|line| line.len() >= SHORTEST_LINE && *line != secret && !line.starts_with("-----"));
+        telling.chain([secret]).for_each(|text| self.every_spelling(text));
+    }
+
+    fn every_spelling(&self, secret: &str) {
         if secret.len() < SHORTEST {
             return;
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use mcpgrill_protocol::Transport;
 use mcpgrill_protocol::surface::Surface;
+use mcpgrill_protocol::text::is_misspelling;
 
 use crate::BadInput;
 use crate::config::{Config, client_config, register_secrets};
@@ -94,6 +95,7 @@ impl Target {
             pinned: self.revisions.clone(),
             partial: false,
             obstacles: Vec::new(),
+            notes: Vec::new(),
             filters: Vec::new(),
             fail_on: Level::GATING_BY_DEFAULT.to_vec(),
             stale: Vec::new(),
@@ -109,9 +111,20 @@ impl Target {
         }
     }
 
+    /// A misspelt rule tests less than was meant, or protects nothing. One that denies by pattern may be a precaution.
+    fn idle_tool_rules(&self, surface: &Surface) -> Vec<String> {
+        let names = surface.tools.iter().map(|tool| tool.name());
+        let allowing = self.tools.allow.unmatched(names.clone()).into_iter().map(|glob| ("allow", glob));
+        let denying = self.tools.deny.unmatched(names.clone()).into_iter();
+        let denying = denying.filter(|glob| names.clone().any(|name| is_misspelling(glob, name)));
+        let idle = allowing.chain(denying.map(|glob| ("deny", glob))).filter(|_| !surface.tools.is_empty());
+        idle.map(|(rule, glob)| format!("`{glob}` in --{rule}-tool or tools.{rule} matches no tool")).collect()
+    }
+
     /// Sorts the report, takes secrets out of what the server said, and notes how long the run took.
     pub fn finish_report(&self, report: &mut Report) {
         report.revisions.sort();
+        report.notes.extend(report.surface.iter().flat_map(|surface| self.idle_tool_rules(surface)));
         report.results.sort_by(|a, b| a.key().cmp(&b.key()));
         report.surface.iter_mut().for_each(|surface| scrub_and_sort(surface, &self.scrubber));
         let quotes = report.load.iter_mut().flat_map(|load| load.failure_examples.values_mut().chain(&mut load.notes));

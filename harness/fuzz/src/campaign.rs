@@ -10,9 +10,11 @@ use mcpgrill_core::report::{Kind, Report};
 use mcpgrill_core::target::Target;
 
 use crate::execute::Executor;
+use crate::obstacles;
 use crate::oracle::Oracle;
 use crate::oracle::checks::SURVIVES_INPUT;
 use crate::plan::{Plan, Progress, Schedule};
+use crate::replay::Replayed;
 use crate::search::{Memory, Search};
 use crate::sources::{Corpus, Offer, Source};
 use crate::triage::findings::{Finding, Findings};
@@ -93,12 +95,18 @@ impl Campaign<'_> {
             let outcome = if Instant::now() >= self.schedule.end_of_search(true) {
                 "not sent: the time ran out".to_owned()
             } else {
-                match (Investigator { executor: &mut self.executor, oracle: self.oracle }).replay(saved).await? {
-                    Ok((_, Trial::Failed(reproduction))) => {
+                let until = self.schedule.end_of_search(true).min(Instant::now() + self.schedule.duration / 10);
+                let mut investigator = Investigator { executor: &mut self.executor, oracle: self.oracle };
+                match investigator.replay(saved, Some(until)).await? {
+                    Ok(Replayed { trial: Trial::Failed(reproduction), .. }) => {
                         self.findings.add(Finding::replayed(*reproduction, saved));
                         "still fails".to_owned()
                     }
-                    Ok(_) => "no longer fails".to_owned(),
+                    Ok(replayed) => match (replayed.doubt(saved), replayed.tries) {
+                        (Some(doubt), _) => format!("not judged: {doubt}"),
+                        (None, 1) => "no longer fails".to_owned(),
+                        (None, tries) => format!("no longer fails, in {tries} tries"),
+                    },
                     Err(obstacle) => format!("not sent: {obstacle}"),
                 }
             };
@@ -158,7 +166,10 @@ impl Campaign<'_> {
         for (tool, schema) in &self.oracle.schemas {
             schema.as_ref().err().into_iter().for_each(|problem| self.findings.note_unusable(tool, problem));
         }
-        report.obstacles.extend(self.obstacles());
+        report.obstacles.extend(obstacles::of(self.oracle, self.plan, &self.sources));
+        let subjects = self.sources.iter().map(|source| &*source.name).chain(left_alone.iter().map(|it| &*it.name));
+        let unmatched = self.plan.only.unmatched(subjects).into_iter().filter(|_| !self.sources.is_empty());
+        report.notes.extend(unmatched.map(|glob| format!("--only `{glob}` matches nothing")));
         let scrubbed = |source: &Source| {
             let coverage = source.coverage();
             let notes =
@@ -180,24 +191,5 @@ impl Campaign<'_> {
         (report.transport, report.revisions) = (setting.transport, vec![setting.revision]);
         report.surface = Some((*self.oracle.surface).clone());
         report.results = self.findings.into_results(&self.sources, setting, self.plan.seed);
-    }
-
-    /// A run that reached no tool, or could read no answer of one, must not look like a pass.
-    fn obstacles(&self) -> Vec<String> {
-        let tools = || self.sources.iter().filter(|source| source.is_tool());
-        let unread = tools()
-            .filter(|tool| tool.record.answered == 0)
-            .filter_map(|tool| Some((tool, tool.record.flood.as_ref()?)));
-        let mut obstacles: Vec<_> =
-            unread.take(1).map(|(tool, limit)| format!("no answer of {} could be read: {limit}", tool.name)).collect();
-        if !self.plan.only.is_empty() {
-            obstacles.extend(self.sources.is_empty().then(|| "--only matches nothing that may be fuzzed".to_owned()));
-        } else if !self.oracle.surface.tools.is_empty() && tools().all(|tool| tool.record.cases == 0) {
-            obstacles.push(match self.oracle.schemas.is_empty() {
-                true => "no tool was fuzzed, since none may be called; allow some with --allow-tool GLOB".to_owned(),
-                false => "no tool was fuzzed; the summary gives the reason for each".to_owned(),
-            });
-        }
-        obstacles
     }
 }

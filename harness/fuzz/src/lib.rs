@@ -3,6 +3,7 @@
 mod campaign;
 mod case;
 mod execute;
+mod obstacles;
 mod oracle;
 mod plan;
 mod replay;

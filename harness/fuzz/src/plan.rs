@@ -19,6 +19,8 @@ pub struct Plan {
     pub seed: u64,
     /// The subjects to fuzz, or empty for all.
     pub only: Globs,
+    /// The user asked for each of those, so the run is incomplete if one gets no case.
+    pub needs_each: bool,
     /// The most cases for each tool, prompt, resource template and list.
     pub cases: u64,
     /// How long the run may take once the server is up, shrinking included.

@@ -31,6 +31,12 @@ impl Globs {
         self.0.iter().any(|glob| glob.is_match(name))
     }
 
+    /// The patterns that match none of `names`.
+    pub fn unmatched<'a>(&self, names: impl Iterator<Item = &'a str> + Clone) -> Vec<&str> {
+        let idle = self.0.iter().filter(|glob| !names.clone().any(|name| glob.is_match(name)));
+        idle.map(|glob| glob.glob().glob()).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -7,8 +7,34 @@ use serde_json::Value;
 /// A refusal says so at its start; further on may be an echo of the input.
 const TELLING_BYTES: usize = 160;
 
-const PHRASES: &[&str] =
-    &["rate limit", "rate-limit", "rate_limit exceeded", "rate_limited", "too many requests", "throttled"];
+/// What says by itself that a request was turned away, with `_` and `-` read as spaces.
+const PHRASES: &[&str] = &["rate limited", "ratelimited", "too many requests", "too many calls", "throttled"];
+/// A tool may be about these, so they count only beside a word of `SPENT`, or where nothing else is said.
+const LIMITS: &[&str] = &["rate limit", "ratelimit", "request limit", "quota"];
+const SPENT: &[&str] = &[
+    "exceed",
+    "exhausted",
+    "limit reached",
+    "reached the",
+    "reached your",
+    "limit hit",
+    "hit the",
+    "hit a",
+    "hit your",
+    "over the",
+    "over your",
+    "used up",
+    "retry",
+    "try again",
+    "slow down",
+    "please wait",
+    "429",
+    "limit error",
+    " per ",
+];
+/// What shows an error to be about something else.
+const OTHER_CAUSES: &[&str] =
+    &["no such", "not found", "unknown", "invalid", "does not exist", "must be", "must not", "disk quota", "storage"];
 /// Members are compared in lower case, without `_` and `-`.
 const WAIT_KEYS: &[&str] = &["retryafter", "retryin", "retrydelay", "resetafter", "resetin", "wait", "waittime"];
 const REMAINING_KEYS: &[&str] =
@@ -36,9 +62,8 @@ pub struct Refusal<'a> {
 impl<'a> Refusal<'a> {
     /// Whether it has the code 429, or says that a rate limit is its cause, or its data names a wait and a quota.
     pub fn is_rate_limit(&self) -> bool {
-        let start = self.words()[..self.words().floor_char_boundary(TELLING_BYTES)].to_ascii_lowercase();
         self.error["code"] == 429
-            || PHRASES.iter().any(|phrase| start.contains(phrase))
+            || blames_a_limit(&self.words()[..self.words().floor_char_boundary(TELLING_BYTES)])
             || (self.wait_in_data(None).is_some() && self.remaining_in_data(None).is_some())
     }
 
@@ -66,6 +91,14 @@ impl<'a> Refusal<'a> {
     pub fn words(&self) -> &'a str {
         self.error["message"].as_str().or(self.result["content"][0]["text"].as_str()).unwrap_or_default()
     }
+}
+
+fn blames_a_limit(words: &str) -> bool {
+    let words = words.to_ascii_lowercase().replace(['_', '-'], " ");
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let is_all_it_says =
+        || words.rsplit(':').next().is_some_and(|end| end.trim_matches([' ', '.', '!', '"', '}']) == LIMITS[0]);
+    (has(PHRASES) || (has(LIMITS) && (has(SPENT) || is_all_it_says()))) && !has(OTHER_CAUSES)
 }
 
 fn wait_in(data: &Value, key: Option<&str>) -> Option<Duration> {
@@ -111,6 +144,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn words_about_a_limit_are_no_refusal_by_it() {
+        let refusals = [
+            "Rate limit exceeded. Try again in 1 second.",
+            "RATE_LIMITED",
+            "Error: rate limit",
+            "Daily quota exceeded",
+        ];
+        assert!(refusals.into_iter().all(blames_a_limit));
+        let errors = [
+            "no such rate limit policy",
+            "Cannot delete the rate-limit rule",
+            "Unknown state: throttled",
+            "Disk quota exceeded",
+        ];
+        assert!(!errors.into_iter().any(blames_a_limit));
+    }
 
     #[test]
     fn a_wait_is_read_in_its_common_spellings_and_units() {

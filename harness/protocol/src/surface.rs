@@ -4,9 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::listing::Listing;
+use crate::words;
 
 /// Words in a tool's name or arguments which suggest that it waits on purpose.
-const SLOW_WORDS: &[&str] = &["delay", "duration", "long-running", "long_running", "sleep", "slow", "wait"];
+const SLOW_WORDS: &[&str] = &["await", "delay", "delayed", "duration", "sleep", "slow", "slowly", "wait"];
+/// In a name that begins with one of these, such a word is what the tool looks up, as in `list_slow_queries`.
+const READING_VERBS: &[&str] = &["count", "describe", "find", "get", "list", "lookup", "read", "search", "show"];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +25,9 @@ pub struct Surface {
     /// The lists that were too long to read to their end.
     #[serde(skip)]
     pub overlong: Vec<Listing>,
+    /// The lists that failed, each with what it got.
+    #[serde(skip)]
+    pub failed: Vec<(Listing, String)>,
 }
 
 impl Surface {
@@ -85,8 +91,12 @@ impl Tool {
     fn has_slow_word(&self, counts: impl Fn(&str, &Value) -> bool) -> bool {
         let arguments = self["inputSchema"]["properties"].as_object().into_iter().flatten();
         let counted = arguments.filter(|(name, schema)| counts(name, schema)).map(|(name, _)| name.as_str());
-        let mut names = counted.chain([self.name()]).map(str::to_ascii_lowercase);
-        names.any(|name| SLOW_WORDS.iter().any(|word| name.contains(word)))
+        let own = Some(words::split(self.name()))
+            .filter(|words| !words.first().is_some_and(|verb| READING_VERBS.contains(&&**verb)));
+        counted.map(words::split).chain(own).any(|words| {
+            words.iter().any(|word| SLOW_WORDS.contains(&&**word))
+                || words.windows(2).any(|pair| pair == ["long", "running"])
+        })
     }
 }
 
@@ -95,6 +105,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_a_whole_word_that_says_what_the_tool_does_makes_it_slow() {
+        let seems_slow = |name| Tool(json!({"name": name})).seems_slow();
+        assert!(["wait_for_job", "browserWait", "trigger-long-running-operation"].into_iter().all(seems_slow));
+        assert!(!["join_waitlist", "list_slow_queries", "getSleepData", "kuwait"].into_iter().any(seems_slow));
+    }
 
     #[test]
     fn a_delay_that_is_left_out_slows_nothing_unless_it_has_a_default() {

@@ -4,6 +4,7 @@ use mcpgrill_core::check::{Check, Evidence};
 use mcpgrill_core::config::Probe;
 use mcpgrill_core::session::Pending;
 use mcpgrill_core::supervisor::{Outage, OutageKind, Supervisor};
+use mcpgrill_core::transcript::Transcript;
 
 use crate::executor::{Abort, Executor};
 use crate::schedule::Group;
@@ -22,6 +23,7 @@ const NO_ONE_CHECK: &str = "several checks";
 /// Settles every running check, or returns it to `group`, and leaves a server that serves.
 pub(crate) async fn find_culprits(executor: &mut Executor<'_>, outage: Outage, group: &mut Group) -> Result<(), Abort> {
     let (suspects, calls) = (executor.suspects(), executor.suspect_calls(&outage));
+    note_hang(executor, &outage);
     // A hang is not tried twice where one check is running, since each try costs a time-out.
     let may_be_late = outage.is_death_or_refusal() && executor.supervisor().server.target().is_launched();
     let earlier: Vec<_> = executor.outlived.iter().rev().take(LATE_SUSPECTS).copied().filter(|_| may_be_late).collect();
@@ -69,6 +71,8 @@ async fn causes_an_outage(executor: &mut Executor<'_>, check: &'static Check) ->
 
 async fn blame_and_restart(executor: &mut Executor<'_>, check: &'static Check, outage: Outage) -> Result<(), Abort> {
     let is_on_a_call = outage.kind == OutageKind::Hung && executor.supervisor().session.read(stalled_on_a_plain_call);
+    note_hang(executor, &outage);
+    executor.quirks.hanging_checks.extend((outage.kind == OutageKind::Hung).then_some(check.id));
     executor.blame(check, outage);
     if is_on_a_call {
         count_hang_on_a_call(executor)?;
@@ -81,6 +85,7 @@ async fn blame_a_tool(executor: &mut Executor<'_>, calls: Vec<Probe>) -> Result<
     for call in calls {
         let sent = executor.supervisor().session.call_tool(&call).send();
         let Err(outage) = outlives(executor.supervisor(), &sent).await else { continue };
+        note_hang(executor, &outage);
         let (tool, kind) = (call.tool.unwrap_or_default(), outage.kind);
         executor.verdicts.record_outage(&call_to(&tool), outage, &[Evidence::from(&sent.exchange)]);
         executor.quirks.fatal_tools.push(tool);
@@ -94,6 +99,14 @@ async fn blame_a_tool(executor: &mut Executor<'_>, calls: Vec<Probe>) -> Result<
         return Ok(true);
     }
     Ok(false)
+}
+
+/// Once a hang has been proven, repeating it need not cost another time-out.
+fn note_hang(executor: &Executor, outage: &Outage) {
+    let Supervisor { server, session, .. } = executor.supervisor();
+    if outage.kind == OutageKind::Hung {
+        server.budget.stalls.note_hung_server(session.read(Transcript::oldest_open).as_deref());
+    }
 }
 
 fn count_hang_on_a_call(executor: &mut Executor) -> Result<(), Abort> {

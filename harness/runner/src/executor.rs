@@ -108,7 +108,7 @@ impl Executor<'_> {
             }
         }
         let (_, cx) = self.running.remove(index);
-        self.verdicts.observe(&cx.own_sessions.take());
+        self.observe(&cx.own_sessions.take());
         self.outlived.extend(cx.author.has_sent().then_some(check));
     }
 
@@ -188,10 +188,17 @@ impl Executor<'_> {
     pub async fn close(&mut self) {
         let sessions = self.open_sessions();
         join_all(sessions.iter().map(Session::close)).await;
-        self.verdicts.observe(&sessions);
+        self.observe(&sessions);
         self.running.clear();
         self.outlived.clear();
         self.supervisor().server.refuse_new_sessions(None);
+    }
+
+    fn observe(&mut self, sessions: &[Session]) {
+        for session in sessions {
+            session.read(|transcript| self.quirks.exercise.observe(session.target(), transcript));
+        }
+        self.verdicts.observe(sessions);
     }
 
     pub fn open_sessions(&self) -> Vec<Session> {

@@ -41,6 +41,9 @@ async fn run_within_limits(executor: &mut Executor<'_>) -> Result<(), Abort> {
 
 async fn run_all(executor: &mut Executor<'_>) -> Result<(), Abort> {
     let active: Vec<_> = executor.verdicts.checks.iter().copied().filter(|check| executor.plan.runs(check)).collect();
+    let (hanging, active): (Vec<_>, Vec<_>) =
+        active.into_iter().partition(|check| executor.quirks.hanging_checks.contains(&check.id));
+    hanging.into_iter().for_each(|check| executor.verdicts.note_unrepeated(check));
     (executor.progress)(Progress::Revision {
         revision: executor.supervisor().session.revision(),
         checks: active.len(),

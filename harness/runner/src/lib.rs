@@ -3,6 +3,7 @@
 mod attempt;
 mod blame;
 mod executor;
+mod exercise;
 mod grading;
 mod quirks;
 mod revisions;
@@ -57,6 +58,11 @@ impl Plan {
         (self.only.is_empty() || self.only.matches(check.id)) && !self.skip.matches(check.id)
     }
 
+    /// Whether it leaves out no check of a catalogue that has some.
+    fn is_whole(&self) -> bool {
+        !self.catalogue.is_empty() && self.only.is_empty() && self.skip.is_empty()
+    }
+
     fn surviving(&self, what: Survives) -> Option<&'static Check> {
         self.catalogue.iter().copied().find(|check| check.survives == what)
     }
@@ -84,6 +90,7 @@ pub async fn check(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)
     if let Some(server) = plan.interrupt.run_until_cancelled(Server::start(Arc::clone(&target))).await {
         let mut server = Arc::new(server?);
         report.transport = server.transport();
+        server.budget.stalls.start_learning();
         let outcome = revisions::grade_each(&mut server, plan, progress, &mut report).await;
         server.stop().await;
         outcome?;

@@ -10,6 +10,7 @@ use mcpgrill_core::server::{Server, not_spoken};
 use mcpgrill_core::session::{NotOpened, SessionOptions};
 use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_protocol::jsonrpc::{INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
+use mcpgrill_protocol::listing::Listing;
 use mcpgrill_protocol::{Revision, Transport};
 
 use crate::executor::Executor;
@@ -31,6 +32,7 @@ pub(crate) async fn grade_each(
     let asked = server.target().revisions.clone();
     let mut quirks = Quirks { jobs: plan.jobs.max(1), ..Quirks::default() };
     let (mut memo, mut refusals) = (Rc::default(), Vec::new());
+    let mut unlisted_tools = None;
     for revision in grading_order(&asked, server.transport()) {
         if revision.is_stateless() && asked.is_empty() && is_too_old_to_ask(server, &refusals) {
             continue;
@@ -50,6 +52,9 @@ pub(crate) async fn grade_each(
         let first_of_its_kind = report.revisions.iter().all(|done| done.is_stateless() != revision.is_stateless());
         let verdicts = Verdicts::new(plan, revision, checks_for(plan, revision, server.transport(), first_of_its_kind));
         supervisor.surface.overlong.iter().for_each(|listing| server.budget.unread.note(&listing.cut_short()));
+        quirks.exercise.note_surface(&supervisor.surface);
+        let unlisted = supervisor.surface.failed.iter().find(|(listing, _)| *listing == Listing::TOOLS);
+        unlisted_tools = unlisted_tools.or(unlisted.map(|(_, failure)| failure.clone()));
         let shared = SharedContext::new(supervisor, quirks.fatal_tools.clone(), memo);
         let executor =
             Executor { plan, progress, quirks: &mut quirks, verdicts, shared, running: vec![], outlived: vec![] };
@@ -62,9 +67,19 @@ pub(crate) async fn grade_each(
     if report.revisions.is_empty() {
         return Err(not_spoken(&refusals));
     }
-    // A handshake that worked once and then finds no server says nothing of which revisions are spoken.
-    refusals.retain(|(revision, refusal)| !asked.is_empty() || (!revision.is_stateless() && is_mishap(refusal)));
-    if !refusals.is_empty() {
+    report.obstacles.extend(quirks.exercise.obstacles(server.target(), plan.is_whole()));
+    if let Some(failure) =
+        unlisted_tools.filter(|_| plan.is_whole() && report.failures().all(|it| !is_of_lists(&it.id)))
+    {
+        report.obstacles.push(format!("no tool was tested, since tools/list got {failure}"));
+    }
+    let (unasked, refusals): (Vec<_>, Vec<_>) =
+        refusals.into_iter().partition(|(revision, it)| is_mishap(*revision, it));
+    if let Some((_, cause)) = unasked.first() {
+        let revisions: Vec<_> = unasked.iter().map(|(revision, _)| revision.as_str()).collect();
+        report.obstacles.push(format!("{} could not be tried: {cause}", revisions.join(", ")));
+    }
+    if !refusals.is_empty() && !asked.is_empty() {
         report.obstacles.push(not_spoken(&refusals).0);
     }
     Ok(())
@@ -85,12 +100,20 @@ async fn open(server: &mut Arc<Server>, revision: Revision) -> Result<Supervisor
     }
 }
 
-fn is_mishap(refusal: &NotOpened) -> bool {
+/// Whether a refusal says nothing of which revisions are spoken. Old servers ignore `server/discover`, or die of it.
+fn is_mishap(revision: Revision, refusal: &NotOpened) -> bool {
     match refusal {
+        NotOpened::Refused(reply) if reply.is_throttled() => true,
+        _ if revision.is_stateless() => false,
         NotOpened::Unreachable(_) => true,
-        NotOpened::Refused(reply) => reply.is_silent(),
+        NotOpened::Refused(reply) => reply.is_silent() || matches!(reply.status(), Some(401..=403 | 502..=504)),
         NotOpened::Offered(_) => false,
     }
+}
+
+/// Whether a failure of this check says already that the list of tools is broken.
+fn is_of_lists(id: &str) -> bool {
+    id == "tools/list-served" || id.starts_with("pagination/")
 }
 
 /// `server/discover` breaks some old servers for good, which matters where mcpgrill did not launch them.

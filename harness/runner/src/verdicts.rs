@@ -62,6 +62,14 @@ impl<'a> Verdicts<'a> {
         }
     }
 
+    /// Nor does it send again what hung the server.
+    pub fn note_unrepeated(&mut self, check: &'static Check) {
+        let untested =
+            || Err(Stop::untested("its input hung the server in another revision, so it was not sent again"));
+        self.tally(check.id).record(untested());
+        self.survival(|tally| tally.about(check.id, untested()));
+    }
+
     fn survival(&mut self, record: impl FnOnce(&mut Tally)) {
         if let Some(check) = self.plan.surviving(Survives::AnyInput) {
             record(self.tally(check.id));

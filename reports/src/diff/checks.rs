@@ -40,9 +40,17 @@ pub fn compare(old: &Report, new: &Report, diff: &mut Diff) {
     for (key @ (id, subject), then) in &before.histories {
         let fixed = match after.histories.get(key) {
             Some(now) => fixed(then, now),
+            None if !after.tested.contains_key(id) => BTreeSet::new(),
             // A subject may show only while it fails.
-            None if after.tested.contains_key(id) => with_status(then, Status::Fail),
-            None => BTreeSet::new(),
+            None => match subject.map_or(Fate::Tested, |subject| fate(subject, id, [old, new])) {
+                Fate::Tested => with_status(then, Status::Fail),
+                Fate::Untested if !with_status(then, Status::Fail).is_empty() => {
+                    let detail = "it failed, and the new run did not try it";
+                    diff.changes.push(Change::new(ChangeKind::NoLongerTested, named(id, *subject), detail, false));
+                    continue;
+                }
+                Fate::Untested | Fate::Removed => continue,
+            },
         };
         if !fixed.is_empty() {
             let verb = if new.kind == Kind::Fuzz { "not found again" } else { "no longer fails" };
@@ -51,6 +59,42 @@ pub fn compare(old: &Report, new: &Report, diff: &mut Diff) {
         }
     }
     diff.changes.extend(before.tested.iter().filter_map(|(id, then)| after.no_longer_tested(id, then, new)));
+}
+
+/// What became of a subject that has no result in the new report.
+enum Fate {
+    Tested,
+    Untested,
+    /// The changes of the surface say so.
+    Removed,
+}
+
+fn fate(subject: &str, id: &str, [old, new]: [&Report; 2]) -> Fate {
+    // As in "a call to find", "prompt find" and, for a second cause, "find (2)".
+    let bare = subject.strip_suffix(')').and_then(|it| it.rsplit_once(" (")).map_or(subject, |(bare, _)| bare);
+    let is_about =
+        |name: &str| bare.strip_suffix(name).is_some_and(|lead| ["", "a call to ", "prompt "].contains(&lead));
+    let lists = |report: &Report| {
+        let surface = report.surface.as_ref()?;
+        let tools = surface.tools.iter().map(|tool| &tool.0);
+        let items = tools.chain(&surface.prompts).chain(&surface.resources).chain(&surface.resource_templates);
+        Some(
+            items.flat_map(|item| ["name", "uri", "uriTemplate"].map(|key| item[key].as_str())).flatten().any(is_about),
+        )
+    };
+    let passes = || new.results.iter().filter(|result| result.id == id && result.status == Status::Pass);
+    let was_left_out = match &new.fuzz {
+        Some(fuzz) => fuzz.left_alone.iter().any(|left| left.name == bare) || !new.filters.is_empty(),
+        None => lists(new) == Some(true),
+    };
+    // A check that names what passes has not tried what it does not name.
+    let names_its_passes = passes().any(|pass| pass.subject.is_some());
+    let has_passed = passes().any(|pass| pass.subject.as_deref() == Some(bare));
+    match (lists(old), lists(new)) {
+        (Some(true), Some(false)) => Fate::Removed,
+        _ if !has_passed && ((was_left_out && names_its_passes) || new.partial) => Fate::Untested,
+        _ => Fate::Tested,
+    }
 }
 
 fn new_failures<'a>(then: &History, now: &History<'a>) -> Vec<&'a CheckResult> {

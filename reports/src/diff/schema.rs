@@ -11,7 +11,27 @@ const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "obje
 const LOWER_BOUNDS: &[&str] = &["exclusiveMinimum", "minItems", "minLength", "minProperties", "minimum"];
 const UPPER_BOUNDS: &[&str] = &["exclusiveMaximum", "maxItems", "maxLength", "maxProperties", "maximum"];
 /// Keywords that narrow by being there.
-const RESTRICTIONS: &[&str] = &["allOf", "dependentRequired", "format", "if", "multipleOf", "not", "pattern"];
+const RESTRICTIONS: &[&str] = &[
+    "allOf",
+    "contains",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "else",
+    "format",
+    "if",
+    "maxContains",
+    "minContains",
+    "multipleOf",
+    "not",
+    "pattern",
+    "patternProperties",
+    "prefixItems",
+    "propertyNames",
+    "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
 /// Keywords that are judged through what they lead to, or that mean nothing to a client.
 const STRUCTURE: &[&str] = &[
     "$defs",
@@ -65,6 +85,7 @@ impl<'a> Walk<'a> {
         if old["default"] != new["default"] {
             self.changes.add(&name, went("default", &old["default"], &new["default"]), false);
         }
+        self.beside_indirection(old, new);
         let (old, new) = (alternatives(old, self.roots[0]), alternatives(new, self.roots[1]));
         let [had, has] = [&old, &new].map(|all| all.iter().flat_map(|it| types(it)).collect::<BTreeSet<_>>());
         let (is_narrower, is_wider) = (!had.is_subset(&has), !has.is_subset(&had));
@@ -86,6 +107,41 @@ impl<'a> Walk<'a> {
             }
             // Null has no constraints, so `["string", "null"]` may become an `anyOf` of the two.
             old.into_iter().zip(new).filter(|_| *kind != "null").for_each(|(old, new)| self.constraints(old, new));
+        }
+    }
+
+    /// What stands beside a reference or a list of alternatives binds the value too.
+    fn beside_indirection(&mut self, old: &'a Value, new: &'a Value) {
+        if [old, new].iter().all(|it| it.get("$ref").is_some() && it.get("properties").is_none()) {
+            self.constraints(old, new);
+        }
+        let (old, new) = (resolve(old, self.roots[0]), resolve(new, self.roots[1]));
+        if is_union(old) && is_union(new) {
+            self.constraints(old, new);
+        }
+    }
+
+    /// The alternatives that stand beside `properties`, which mostly say which members go together.
+    fn alternatives_of_members(&mut self, old: &'a Value, new: &'a Value) {
+        let of = |schema: &'a Value, root| match branches(schema).filter(|_| !is_union(schema)) {
+            Some(branches) => branches.iter().map(|branch| resolve(branch, root)).collect(),
+            None => vec![&Value::Bool(true)],
+        };
+        let (then, now): (Vec<_>, Vec<_>) = (of(old, self.roots[0]), of(new, self.roots[1]));
+        let uncovered = |own: &[&'a Value], other: &[&Value]| -> Vec<&'a Value> {
+            own.iter().copied().filter(|branch| !other.iter().any(|wider| covers(wider, branch))).collect()
+        };
+        let (lost, gained) = (uncovered(&then, &now), uncovered(&now, &then));
+        match (&lost[..], &gained[..]) {
+            ([old], [new]) if old.is_object() && new.is_object() => self.schema(old, new),
+            _ => {
+                self.report(format!("no longer allows {}", spell_branches(&lost)), !lost.is_empty(), false);
+                self.report(format!("now also allows {}", spell_branches(&gained)), false, !gained.is_empty());
+            }
+        }
+        let is_exclusive = |schema: &Value| schema.get("oneOf").is_some() && !is_union(schema);
+        if then.len() > 1 && now.len() > 1 && is_exclusive(old) != is_exclusive(new) {
+            self.report("`anyOf` and `oneOf` changed places", is_exclusive(new), is_exclusive(old));
         }
     }
 
@@ -115,6 +171,7 @@ impl<'a> Walk<'a> {
             &[LOWER_BOUNDS, UPPER_BOUNDS, RESTRICTIONS, STRUCTURE, NOTES].concat(),
         );
         self.members(old, new);
+        self.alternatives_of_members(old, new);
         for (key, step) in [("items", "[]"), ("additionalProperties", "*")] {
             if [old, new].iter().any(|it| it[key].is_object()) && [old, new].iter().all(|it| it[key] != false) {
                 self.within(step, |walk| walk.schema(&old[key], &new[key]));
@@ -191,10 +248,34 @@ impl<'a> Walk<'a> {
 /// The schemas of which a value must match one.
 fn alternatives<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
     let schema = resolve(schema, root);
-    match schema["anyOf"].as_array().or(schema["oneOf"].as_array()).filter(|_| schema.get("properties").is_none()) {
+    match branches(schema).filter(|_| is_union(schema)) {
         Some(branches) => branches.iter().map(|branch| resolve(branch, root)).collect(),
         None => vec![schema],
     }
+}
+
+fn branches(schema: &Value) -> Option<&Vec<Value>> {
+    schema["anyOf"].as_array().or(schema["oneOf"].as_array())
+}
+
+/// Whether its alternatives are whole schemas, and not further conditions on its own members.
+fn is_union(schema: &Value) -> bool {
+    branches(schema).is_some() && schema.get("properties").is_none()
+}
+
+/// Whether `wider` plainly allows all that `branch` does.
+fn covers(wider: &Value, branch: &Value) -> bool {
+    let is_met = |(key, rule): (&String, &Value)| match (key.as_str(), rule.as_array(), branch[key].as_array()) {
+        ("required", Some(needed), Some(present)) => needed.iter().all(|name| present.contains(name)),
+        (key, ..) => key == "title" || NOTES.contains(&key) || branch[key] == *rule,
+    };
+    *wider == true || wider.as_object().is_some_and(|rules| rules.iter().all(is_met))
+}
+
+fn spell_branches(branches: &[&Value]) -> String {
+    let spelled =
+        branches.iter().map(|it| if it.is_object() { it.to_string() } else { "any set of members".to_owned() });
+    some_of(spelled, NAMED_VALUES)
 }
 
 /// Follows local references, and the `allOf` with one member that generators wrap them in.

@@ -2,8 +2,9 @@
 
 use mcpgrill_core::report::{Kind, Level, Report};
 use mcpgrill_protocol::Revision::V2025_06_18;
+use serde_json::json;
 
-use super::samples::{changes, passing, report};
+use super::samples::{changes, offering, passing, report};
 use crate::{Diff, Document, Ending, Format, Matrix};
 
 #[test]
@@ -53,6 +54,20 @@ fn a_revision_is_lost_only_if_it_was_asked_for() {
 fn a_run_that_broke_off_is_a_regression() {
     let new = Report { obstacles: vec!["the server is gone".to_owned()], ..passing() };
     assert_eq!(changes(&passing(), &new), ["! run incomplete run: the server is gone"]);
+}
+
+#[test]
+fn a_failure_is_not_fixed_by_removing_its_tool_or_not_calling_it() {
+    let with = |tools: &[&str], lines| {
+        let tools: Vec<_> = tools.iter().map(|name| json!({"name": name})).collect();
+        Report { surface: offering(json!({"tools": tools})).surface, ..report(lines) }
+    };
+    let old = with(&["x", "y"], &["a/b 2025-06-18 must fail x", "a/b 2025-06-18 must pass y"]);
+    assert_eq!(changes(&old, &with(&["y"], &["a/b 2025-06-18 must pass"])), ["! surface tool x: removed"]);
+    let uncalled = changes(&old, &with(&["x", "y"], &["a/b 2025-06-18 must pass y"]));
+    assert_eq!(uncalled, ["no-longer-tested a/b (x): it failed, and the new run did not try it"]);
+    let mended = changes(&old, &with(&["x", "y"], &["a/b 2025-06-18 must pass"]));
+    assert_eq!(mended, ["fixed a/b (x): no longer fails in 2025-06-18"]);
 }
 
 #[test]

@@ -68,6 +68,29 @@ fn an_argument_breaks_by_narrowing_and_not_by_widening() {
 }
 
 #[test]
+fn what_stands_beside_alternatives_or_a_reference_counts_too() {
+    let needing = |names: &[&str]| Value::from_iter(names.iter().map(|name| json!({"required": [name]})));
+    let members = json!({"id": {}, "email": {}});
+    let either = json!([{"type": "string"}, {"type": "null"}]);
+    let narrowings = [
+        (
+            json!({"properties": members, "anyOf": needing(&["id", "email"])}),
+            json!({"properties": members, "anyOf": needing(&["id"])}),
+        ),
+        (json!({"properties": members}), json!({"properties": members, "oneOf": needing(&["id", "email"])})),
+        (json!({"anyOf": either}), json!({"anyOf": either, "maxLength": 3})),
+        (json!({"$ref": "#/$defs/a"}), json!({"$ref": "#/$defs/a", "maximum": 3})),
+        (json!({}), json!({"propertyNames": {"maxLength": 3}})),
+    ];
+    for (wide, narrow) in narrowings {
+        assert!(of_argument(wide.clone(), narrow.clone()).starts_with('!'), "{narrow}");
+        assert!(!of_argument(narrow, wide.clone()).contains('!'), "{wide}");
+    }
+    let reordered = |names| json!({"properties": members, "anyOf": needing(names)});
+    assert_eq!(of_argument(reordered(&["id", "email"]), reordered(&["email", "id"])), "");
+}
+
+#[test]
 fn a_result_breaks_by_widening() {
     let (narrow, wide) = (json!({"properties": {"id": {}}, "required": ["id"]}), json!({"properties": {"id": {}}}));
     assert_eq!(of_tool("outputSchema", narrow.clone(), wide.clone()), ["! tool t (result id): now optional"]);

@@ -2,7 +2,7 @@
 
 mod running;
 
-pub(crate) use running::start;
+pub(crate) use running::{start, stops_under};
 
 use crate::prelude::*;
 

@@ -82,6 +82,28 @@ async fn has_stopped(cx: &Cx, finished: &Probe, cancelled: Cancelled) -> Verdict
     ensure(!record.mentions(&dropped), "the call stops", "it ran to its end").showing(&reply.exchange).showing(&record)
 }
 
+/// Fails if a call that stops when it is cancelled under an ordinary id runs to its end under one of `ids`.
+pub(crate) async fn stops_under(cx: &Cx, ids: &[Value]) -> Verdict {
+    let Ok(slow) = cancellable(cx) else { return Ok(()) };
+    if !cancel_slow_call(cx).await.is_ok_and(|ordinary| !ordinary.reply.is_success()) {
+        return Ok(());
+    }
+    for id in ids {
+        let call = |marker: &str| cx.session().request("tools/call", slow.params_marked(marker)).broken();
+        let ran_on = async || {
+            let cancelled = cancel_and_outlast(cx.session(), |marker| call(marker).id(id.clone()), call).await;
+            cancelled.ok().map(|cancelled| cancelled.reply).filter(Reply::is_success)
+        };
+        // A server that is short of CPU may read a cancellation too late, but hardly twice.
+        if ran_on().await.is_some()
+            && let Some(reply) = ran_on().await
+        {
+            return Err(reply.fail_finding("the call stops", format!("under the id {id} it ran to its end")));
+        }
+    }
+    Ok(())
+}
+
 fn cancellable(cx: &Cx) -> Result<&Probe, Stop> {
     let hint = "if the slow call can be stopped, say so: probes.slow.cancellable = true";
     Some(cx.probe("slow")?).filter(|probe| probe.cancellable).ok_or_else(|| Stop::untested(hint))
@@ -112,8 +134,18 @@ async fn cancel_slow_call(cx: &Cx) -> Result<Cancelled, Stop> {
 }
 
 async fn try_to_cancel(session: &Session, probe: &Probe) -> Result<Cancelled, Stop> {
+    let call = |marker: &str| session.request("tools/call", probe.params_marked(marker));
+    cancel_and_outlast(session, call, call).await
+}
+
+/// Cancels the `first` call and waits for the `second`. Each is made from its marker.
+async fn cancel_and_outlast(
+    session: &Session,
+    first: impl Fn(&str) -> Call,
+    second: impl Fn(&str) -> Call,
+) -> Result<Cancelled, Stop> {
     let markers = [marker::new(), marker::new()];
-    let [first, second] = markers.each_ref().map(|marker| session.request("tools/call", probe.params_marked(marker)));
+    let (first, second) = (first(&markers[0]), second(&markers[1]));
     let call = start(session, first).await?;
     call.cancel().await;
     session.noop().await;

@@ -86,7 +86,7 @@ fn priming_event(transcript: &Transcript, tally: &mut Tally) {
 pub(super) const NO_PROXY_BUFFERING: Check = Check {
     id: "http/no-proxy-buffering",
     title: "An event stream tells proxies not to buffer it",
-    clauses: &[should(V2026_07_28, RECEIVING)],
+    clauses: &[noted(V2026_07_28, RECEIVING)],
     sends: "Nothing: it watches the headers of every event stream.",
     passes: "`X-Accel-Buffering: no`. Its absence only earns a note, since a proxy may have taken it off.",
     fix: "Add the header beside `Content-Type: text/event-stream`.",
@@ -100,6 +100,6 @@ fn no_proxy_buffering(transcript: &Transcript, tally: &mut Tally) {
         let value = opener.head().and_then(|head| head.header("x-accel-buffering"));
         let holds = value.is_some_and(|value| value.eq_ignore_ascii_case("no"));
         let verdict = ensure(holds, "X-Accel-Buffering: no", value.unwrap_or("no such header"));
-        tally.record(verdict.showing(opener).only_notes());
+        tally.record(verdict.showing(opener));
     }
 }

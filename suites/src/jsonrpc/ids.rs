@@ -56,14 +56,21 @@ pub(super) const RESPONSE_ID_MATCHES: Check = Check {
     title: "A response repeats its request's id, with the same type",
     clauses: &[must(V2024_11_05, "basic/index#responses")],
     sends: "Nothing: it watches every response.",
-    passes: "The ids are the same JSON value, so \"1\" is not 1. Errors under an HTTP error status are exempt.",
+    passes: "The ids are the same JSON value, so \"1\" is not 1. An error under an HTTP error status is exempt, \
+             unless its code shows that the request was read or, from 2026-07-28, it has an id.",
     fix: "Keep the id as the JSON value that arrived, and copy it into results and errors alike.",
     watch: Some(response_id_matches),
     ..CHECK
 };
 
 fn response_id_matches(transcript: &Transcript, tally: &mut Tally) {
-    for response in responses(transcript).filter(|response| !response.is_refusal()) {
+    // A transport may turn a request away unread. The stateless revision also gives ordinary errors an HTTP status.
+    let was_read = |response: &&Message| {
+        !response.is_refusal()
+            || matches!(response.error_code(), Some(METHOD_NOT_FOUND | INVALID_PARAMS))
+            || (transcript.revision.is_stateless() && !response["id"].is_null())
+    };
+    for response in responses(transcript).filter(was_read) {
         let is_judged =
             |request: &&Request| request.get("id").is_some() && request.exchange.author != STRING_AND_INTEGER_IDS.id;
         if let Some(request) = response.request.as_ref().filter(is_judged) {

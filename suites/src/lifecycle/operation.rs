@@ -38,13 +38,9 @@ async fn no_early_requests(cx: &Cx) -> Verdict {
     Err(Stop::fail("no request before notifications/initialized", request["method"].to_string()).showing(&request))
 }
 
-/// Methods and content types, with the revision that brought them.
+/// Methods, with the revision that brought them.
 const LATER_ADDITIONS: &[(&str, Revision)] = &[
-    ("audio", V2025_03_26),
-    ("resource_link", V2025_06_18),
     ("elicitation/create", V2025_06_18),
-    ("tool_use", V2025_11_25),
-    ("tool_result", V2025_11_25),
     ("notifications/elicitation/complete", V2025_11_25),
     ("notifications/tasks/status", V2025_11_25),
     ("tasks/get", V2025_11_25),
@@ -56,12 +52,13 @@ const LATER_ADDITIONS: &[(&str, Revision)] = &[
 
 pub(super) const KEEPS_TO_VERSION: Check = Check {
     id: "lifecycle/keeps-to-version",
-    title: "The server sends nothing that only a later revision has",
+    title: "The server uses no method that only a later revision has",
     clauses: KEEPING_TO_THE_AGREEMENT,
-    sends: "Nothing: it watches the server's methods, and the content of tool results, prompts and sampling requests.",
-    passes: "Each method and content type exists in the agreed revision. Extra members of an object pass.",
-    fix: "Keep the agreed version with the session, and fall back on text for clients that lack a content type.",
-    unseen: "no call got any content; name a call as probes.ok",
+    sends: "Nothing: it watches the server's methods. tools/result-shape, prompts/get-shape and the checks of \
+            sampling judge content blocks.",
+    passes: "Each method exists in the agreed revision.",
+    fix: "Keep the agreed version with the session, and leave out what a client of that revision does not know.",
+    unseen: "the server sent no message",
     watch: Some(keeps_to_version),
     ..CHECK
 };
@@ -69,20 +66,12 @@ pub(super) const KEEPS_TO_VERSION: Check = Check {
 fn keeps_to_version(transcript: &Transcript, tally: &mut Tally) {
     let expected = format!("only what {} has", transcript.revision);
     for message in transcript.messages.iter().filter(|message| !message.answers_broken()) {
-        for name in message.method().into_iter().chain(content_types(message)) {
-            let later = LATER_ADDITIONS.iter().find(|(added, since)| *added == name && *since > transcript.revision);
-            let failure = later.map(|(name, since)| Stop::fail(&expected, format!("{name}, which came with {since}")));
-            judge_unasked(tally, message, failure.map_or(Ok(()), Err));
-        }
+        let is_later =
+            |(name, since): &&(&str, Revision)| message.method() == Some(name) && *since > transcript.revision;
+        let later = LATER_ADDITIONS.iter().find(is_later);
+        let failure = later.map(|(name, since)| Stop::fail(&expected, format!("{name}, which came with {since}")));
+        judge_unasked(tally, message, failure.map_or(Ok(()), Err));
     }
-}
-
-fn content_types(message: &Value) -> impl Iterator<Item = &str> {
-    let body = message.get("result").unwrap_or(&message["params"]);
-    let turns = body["messages"].as_array().into_iter().flatten();
-    let contents = turns.chain([body]).map(|holder| &holder["content"]);
-    let blocks = contents.flat_map(|content| content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice));
-    blocks.filter_map(|block| block["type"].as_str())
 }
 
 const CLIENT_FEATURES: &[(&str, &str)] =

@@ -27,8 +27,9 @@ pub(crate) async fn judge_each(cx: &Cx, listing: Listing, judge: impl Fn(&Value)
         let name = item[listing.key].as_str().filter(|name| !name.is_empty());
         match judge(item).showing(page) {
             failure @ Err(Stop::Fail(_)) => cx.about(name.unwrap_or(&format!("item {}", index + 1)), failure),
-            // A pass outranks an item that could not be judged, and that outranks one which the rule is not about.
-            verdict if verdict.is_ok() || matches!(whole, Err(Stop::NotApplicable(_))) => whole = verdict,
+            // An item that could not be judged outranks a pass, and that outranks one which the rule is not about.
+            unjudged @ Err(Stop::Untested(_)) if whole.is_ok() => whole = unjudged,
+            verdict if matches!(whole, Err(Stop::NotApplicable(_))) => whole = verdict,
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use super::handshake::{REPEATED_HANDSHAKE, UNOWED_TIMEOUT, follow_replacement};
 use super::offer::{deliver, offer, outlast, quick_call, still_served};
 use super::{OUTLIVED, WITH_A_HANDSHAKE};
-use crate::cancel::{CANCELLED, cancels_by_notification, start};
+use crate::cancel::{CANCELLED, cancels_by_notification, start, stops_under};
 use crate::prelude::*;
 
 const IGNORE_UNMATCHED: &str = "Ignore a cancellation whose id is not among the running requests.";
@@ -136,23 +136,40 @@ pub(super) const TWICE: Check = Check {
     ..IF_A_PLAIN_ONE_IS_OUTLIVED
 };
 
+/// A check that a call is cancelled under an unusual id as it is under an ordinary one.
+const UNDER_ANY_ID: Check = Check {
+    passes: "The same client and a new one are still served. A `cancellable` probe that stops under an ordinary id \
+             stops under these too.",
+    ..IF_A_PLAIN_ONE_IS_OUTLIVED
+};
+
 pub(super) const STRING_ID: Check = Check {
     id: "robustness/cancel-string-id",
-    title: "The server outlives the cancellation of a call whose id is a string",
-    sends: "The slow probe, or else a quick call, under a string id, and its cancellation.",
-    fix: "Accept the same types for `requestId` as for a request's id.",
-    run: run!(cancel_running, |_| (json!("a call"), vec![json!("a call")])),
-    ..IF_A_PLAIN_ONE_IS_OUTLIVED
+    title: "A call whose id is a string can be cancelled",
+    sends: "The slow probe, or else a quick call, under a string id, and its cancellation. A `cancellable` probe also \
+            under a string of digits and an empty one.",
+    fix: "Accept the same types for `requestId` as for a request's id, and keep the id as the JSON value that arrived.",
+    run: run!(cancel_under, [json!("a slow call"), json!("4711"), json!("")], |_| {
+        (json!("a call"), vec![json!("a call")])
+    }),
+    ..UNDER_ANY_ID
 };
 
 pub(super) const ZERO_ID: Check = Check {
     id: "robustness/cancel-zero-id",
-    title: "The server outlives the cancellation of a call whose id is 0",
-    sends: "The slow probe, or else a quick call, under the id 0, and its cancellation.",
-    fix: "Test for `requestId` by its presence, not by its truth.",
-    run: run!(cancel_running, |_| (json!(0), vec![json!(0)])),
-    ..IF_A_PLAIN_ONE_IS_OUTLIVED
+    title: "A call whose id is 0 can be cancelled",
+    sends: "The slow probe, or else a quick call, under the id 0, and its cancellation. A `cancellable` probe also \
+            under a negative id and one of 53 bits.",
+    fix: "Test for `requestId` by its presence, not by its truth or sign.",
+    run: run!(cancel_under, [json!(0), json!(-4711), json!((1_i64 << 53) - 2)], |_| (json!(0), vec![json!(0)])),
+    ..UNDER_ANY_ID
 };
+
+async fn cancel_under(cx: &Cx, stoppable: [Value; 3], ids: Ids) -> Verdict {
+    cancels_by_notification(cx)?;
+    stops_under(cx, &stoppable).await?;
+    cancel_running(cx, ids).await
+}
 
 pub(super) const RETYPED_ID: Check = Check {
     id: "robustness/cancel-retyped-id",
@@ -163,8 +180,10 @@ pub(super) const RETYPED_ID: Check = Check {
     ..IF_A_PLAIN_ONE_IS_OUTLIVED
 };
 
-/// From an ordinary id, `ids` makes that of the call and those that its cancellations name.
-async fn cancel_running(cx: &Cx, ids: fn(Value) -> (Value, Vec<Value>)) -> Verdict {
+/// From an ordinary id, makes that of a call and those that its cancellations name.
+type Ids = fn(Value) -> (Value, Vec<Value>);
+
+async fn cancel_running(cx: &Cx, ids: Ids) -> Verdict {
     cancels_by_notification(cx)?;
     let (id, named) = ids(cx.session().next_id());
     let call = slowest_call(cx).await.id(id).broken().send();

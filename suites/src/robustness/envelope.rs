@@ -2,8 +2,8 @@
 
 use mcpgrill_protocol::meta::PROGRESS_TOKEN;
 
-use super::offer::{answers, outlives, raw, with_member};
-use super::{ANSWERED, OUTLIVED};
+use super::offer::{answers, heeds, outlives, raw, with_member};
+use super::{ANSWERED, HEEDED, OUTLIVED};
 use crate::prelude::*;
 
 const VALIDATE_FIRST: &str = "Validate the envelope before reading any member, and answer a bad one with -32600.";
@@ -67,14 +67,14 @@ pub(super) const WRONG_PARAMS_TYPE: Check = Check {
 
 pub(super) const WRONG_META_TYPE: Check = Check {
     id: "robustness/wrong-meta-type",
-    title: "The server outlives a `_meta` or a progress token of the wrong type",
+    title: "A request whose `_meta` or progress token has the wrong type is answered or refused",
     sends: "Requests whose `_meta` is null, a string and an array, and whose progress token is an object and a fraction.",
-    fix: "Validate `_meta` with the rest of the params, before the code that all handlers share reads it.",
-    run: run!(outlives, |session| {
+    fix: "Validate `_meta` with the rest of the params, and answer a bad one with -32602.",
+    run: run!(heeds, |session| {
         let metas = with_member(session, "params", &[r#"{"_meta":null}"#, r#"{"_meta":"text"}"#, r#"{"_meta":[]}"#]);
         [metas, [json!({}), json!(0.5)].map(|token| session.noop().meta(PROGRESS_TOKEN, token)).into()].concat()
     }),
-    ..OUTLIVED
+    ..HEEDED
 };
 
 pub(super) const WRONG_PARAMETER_TYPES: Check = Check {

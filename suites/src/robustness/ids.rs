@@ -1,7 +1,7 @@
 //! Request ids that a server may not have thought of.
 
-use super::offer::{GAP, answers, offer, outlives, quick_call, spliced, still_served, with_member};
-use super::{ANSWERED, OUTLIVED};
+use super::offer::{GAP, answers, heeds, offer, outlives, quick_call, spliced, still_served, with_member};
+use super::{ANSWERED, HEEDED, OUTLIVED};
 use crate::prelude::*;
 
 const CHECK_THE_TYPE: &str =
@@ -36,14 +36,14 @@ pub(super) const STRUCTURED_ID: Check = Check {
 
 pub(super) const HUGE_ID: Check = Check {
     id: "robustness/huge-id",
-    title: "The server outlives an id that is too large for its integers",
+    title: "A request whose id is too large for machine integers is answered or refused",
     sends: "Requests with the ids 2^53+1, 2^63 and 10^30.",
     fix: "Keep the id as it arrived, or answer one that does not fit with -32600.",
-    run: run!(outlives, |session| {
+    run: run!(heeds, |session| {
         let with_id = |id: u128| spliced(session.noop().id(json!(GAP)), id.to_string().as_bytes());
         [(1 << 53) + 1, 1 << 63, 10_u128.pow(30)].map(with_id).into()
     }),
-    ..OUTLIVED
+    ..HEEDED
 };
 
 pub(super) const DUPLICATE_ID: Check = Check {

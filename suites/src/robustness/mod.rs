@@ -94,3 +94,10 @@ const ANSWERED: Check = Check {
     passes: "A result, an error or an HTTP 4xx status, and the same client and a new one are still served.",
     ..OUTLIVED
 };
+
+/// A check of requests that are well-formed, but that a parser may give up on.
+const HEEDED: Check = Check {
+    passes: "A result, an error with or without its id, or an HTTP 4xx status, and the same client and a new one are \
+             still served.",
+    ..OUTLIVED
+};

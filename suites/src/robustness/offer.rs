@@ -10,6 +10,9 @@ pub(super) const GAP: &str = "mcpgrill-gap";
 /// A body up to this size is written in full before a server can refuse it.
 const SOCKET_BUFFER: usize = 64 * 1024;
 
+/// How many later requests must be answered, each followed by the grace period, for a cheap one to count as dropped.
+const OVERTAKERS: usize = 3;
+
 /// The inputs of one check.
 pub(super) type Inputs = fn(&Session) -> Vec<Call>;
 
@@ -50,6 +53,37 @@ pub(super) async fn answers(cx: &Cx, requests: Inputs) -> Verdict {
         still_served(cx, cx.session()).await.showing(&reply)?;
     }
     Ok(())
+}
+
+/// Sends cheap requests that are well-formed but may be beyond a parser, so that any refusal passes too.
+pub(super) async fn heeds(cx: &Cx, requests: Inputs) -> Verdict {
+    // A death by a later request matters more than silence after an earlier one.
+    let mut verdict = Ok(());
+    for request in requests(cx.session()) {
+        let reply = deliver(request).await?;
+        still_served(cx, cx.session()).await.showing(&reply)?;
+        if verdict.is_ok() && !reply.exchange.is_refused() && !is_answered(cx, &reply).await? {
+            verdict = Err(reply.fail_finding("a result or an error", "no answer, though later requests got theirs"));
+        }
+    }
+    verdict
+}
+
+/// An id that cannot be matched counts, since a server that fails to parse a request cannot know its id.
+async fn is_answered(cx: &Cx, Reply { exchange, .. }: &Reply) -> Result<bool, Stop> {
+    let is_answer = |message: &Message| {
+        message.is_response() && message.request.as_ref().is_none_or(|request| request.exchange.seq == exchange.seq)
+    };
+    for _ in 0..OVERTAKERS {
+        if cx.session().message_after(exchange.seq, cx.target().limits.grace, is_answer).await.is_some() {
+            return Ok(true);
+        }
+        still_served(cx, cx.session()).await.showing(exchange)?;
+    }
+    // An HTTP response that is still open may yet bring it.
+    let is_open = cx.transport == Transport::Http && exchange.end().is_none();
+    let wait = if is_open { cx.target().limits.timeout } else { Duration::ZERO };
+    Ok(cx.session().message_after(exchange.seq, wait, is_answer).await.is_some())
 }
 
 pub(super) async fn still_served(cx: &Cx, session: &Session) -> Verdict {

@@ -1,7 +1,7 @@
 //! Bytes that strain the reader and the JSON parser.
 
-use super::offer::{answers, carrying, outlives, raw};
-use super::{ALWAYS, ANSWERED, OUTLIVED, ROBUST};
+use super::offer::{Inputs, answers, carrying, heeds, offer, outlives, raw};
+use super::{ALWAYS, ANSWERED, HEEDED, OUTLIVED, ROBUST};
 use crate::prelude::*;
 
 const CATCH_PARSE_ERRORS: &str = "Catch the parser's errors inside the read loop, answer with -32700, and read on.";
@@ -30,10 +30,21 @@ pub(super) const NON_STANDARD_JSON: Check = Check {
     id: "robustness/non-standard-json",
     title: "The server outlives what only lenient parsers take for JSON",
     sends: "Requests with NaN, a trailing comma, single quotes, a comment and a repeated member.",
+    passes: "No HTTP 5xx, and the same client and a new one are still served. The last is JSON, so it gets an answer.",
     fix: CATCH_PARSE_ERRORS,
-    run: run!(outlives, |session| each_carried(session, &[b"NaN", b"[1,]", b"'a'", b"/**/1", br#"{"a":1,"a":2}"#])),
+    run: run!(broken_then_odd, &[b"NaN", b"[1,]", b"'a'", b"/**/1"], |session| {
+        vec![carrying(session, r#"{"a":1,"a":2}"#)]
+    }),
     ..OUTLIVED
 };
+
+/// Carries each of `broken`, which is not JSON, and then sends requests that are.
+async fn broken_then_odd(cx: &Cx, broken: &[&[u8]], odd: Inputs) -> Verdict {
+    for input in each_carried(cx.session(), broken) {
+        offer(cx, input).await?;
+    }
+    heeds(cx, odd).await
+}
 
 pub(super) const TRAILING_BYTES: Check = Check {
     id: "robustness/trailing-bytes",
@@ -84,38 +95,41 @@ pub(super) const CONTROL_CHARACTERS: Check = Check {
     title: "The server outlives control characters",
     sends: "Requests with a raw NUL, with raw escape and end-of-file characters, and with an escaped NUL.",
     fix: "Read input in binary mode, and pass strings around with their length.",
-    run: run!(outlives, |session| each_carried(session, &[b"\"a\0b\"", b"\"\x1b\x04\x1a\"", br#""a\u0000b""#])),
+    run: run!(broken_then_odd, &[b"\"a\0b\"", b"\"\x1b\x04\x1a\""], |session| {
+        vec![carrying(session, r#""a\u0000b""#)]
+    }),
+    passes: NON_STANDARD_JSON.passes,
     ..OUTLIVED
 };
 
 pub(super) const LONE_SURROGATE: Check = Check {
     id: "robustness/lone-surrogate",
-    title: "The server outlives half of a surrogate pair",
+    title: "A request with half of a surrogate pair is answered or refused",
     sends: "Requests with the escapes \\ud83d and \\udc00 on their own, as a string cut at a fixed length has.",
-    fix: "Catch errors from encoding a string as well as from parsing it.",
-    run: run!(outlives, |session| each_carried(session, &[br#""cut \ud83d""#, br#""\udc00""#])),
-    ..OUTLIVED
+    fix: "Catch errors from encoding a string as well as from parsing it, and answer with -32700.",
+    run: run!(heeds, |session| each_carried(session, &[br#""cut \ud83d""#, br#""\udc00""#])),
+    ..HEEDED
 };
 
 pub(super) const EXTREME_NUMBERS: Check = Check {
     id: "robustness/extreme-numbers",
-    title: "The server outlives numbers that fit no machine type",
+    title: "A request with numbers that fit no machine type is answered or refused",
     sends: "Requests with 1e999, 1e-999 and an integer of 5,000 digits.",
-    fix: "Catch every error of the parser, not only its syntax errors.",
-    run: run!(outlives, |session| each_carried(session, &[b"1e999", b"1e-999", &[b'9'; 5000]])),
-    ..OUTLIVED
+    fix: "Catch every error of the parser, not only its syntax errors, and answer with -32700.",
+    run: run!(heeds, |session| each_carried(session, &[b"1e999", b"1e-999", &[b'9'; 5000]])),
+    ..HEEDED
 };
 
 pub(super) const DEEP_NESTING: Check = Check {
     id: "robustness/deep-nesting",
-    title: "The server outlives very deep values",
+    title: "A request with very deep values is answered or refused",
     sends: "Requests with arrays nested 300 and 10,000 deep, and with objects nested 10,000 deep.",
-    fix: "Limit the parser's depth, and treat running out of stack as a parse error.",
-    run: run!(outlives, |session| {
+    fix: "Limit the parser's depth, and answer with -32700 beyond it or when the stack runs out.",
+    run: run!(heeds, |session| {
         let nested = |(open, close, depth): (&str, &str, usize)| open.repeat(depth) + "0" + &close.repeat(depth);
         [("[", "]", 300), ("[", "]", DEEP), ("{\"a\":", "}", DEEP)].map(|shape| carrying(session, nested(shape))).into()
     }),
-    ..OUTLIVED
+    ..HEEDED
 };
 
 pub(super) const UNICODE_LINE_BREAKS: Check = Check {

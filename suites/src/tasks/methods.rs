@@ -3,7 +3,7 @@
 use mcpgrill_protocol::meta::RELATED_TASK;
 
 use super::setup::{Followed, Task, any_task_call, followed, spare};
-use super::{FOLLOWED, TASKS, TOOL_TASKS, has_ended, must_hold, should_hold};
+use super::{FOLLOWED, TASKS, TOOL_TASKS, has_ended, must_hold};
 use crate::prelude::*;
 
 /// In the form that most servers use, so that it is looked up and not turned away for its form.
@@ -162,7 +162,7 @@ async fn cancel_terminal_error(cx: &Cx) -> Verdict {
 pub(super) const GET_NOT_STREAMED: Check = Check {
     id: "tasks/get-not-streamed",
     title: "`tasks/get` is answered as plain JSON",
-    clauses: &should_hold("basic/utilities/tasks#input-required-status"),
+    clauses: &[noted(V2025_11_25, "basic/utilities/tasks#input-required-status"), dropped(V2026_07_28)],
     transports: HTTP,
     passes: "`application/json`. An event stream earns a note, since the rule holds only where it is possible.",
     fix: "Answer a poll with a JSON body, and keep streams for `tasks/result`.",
@@ -173,6 +173,6 @@ pub(super) const GET_NOT_STREAMED: Check = Check {
 fn get_not_streamed(transcript: &Transcript, tally: &mut Tally) {
     for (message, _) in transcript.results_of("tasks/get") {
         let verdict = ensure(message.frame.event.is_none(), "application/json", "an event stream");
-        tally.record(verdict.only_notes().showing(message));
+        tally.record(verdict.showing(message));
     }
 }

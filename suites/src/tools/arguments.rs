@@ -51,7 +51,7 @@ fn without_required(schema: &Value, arguments: &Arguments) -> Vec<Arguments> {
 pub(super) const BAD_INPUT_AS_ISERROR: Check = Check {
     id: "tools/bad-input-as-iserror",
     title: "A bad argument value is reported with `isError`",
-    clauses: &[should(V2025_11_25, "server/tools#error-handling")],
+    clauses: &[noted(V2025_11_25, "server/tools#error-handling")],
     sends: "Calls to harmless or allowed tools, each with one value out of range or else of the wrong type.",
     passes: "A result with `isError`. A JSON-RPC error is only noted, since the specification's schema still lists it.",
     fix: "Return what validation found as a result with `isError`, so that the model can correct its call.",
@@ -62,7 +62,7 @@ pub(super) const BAD_INPUT_AS_ISERROR: Check = Check {
 async fn bad_input_as_iserror(cx: &Cx) -> Verdict {
     for (_, reply) in send_spoiled(cx, with_bad_value).await {
         if reply.is_tool_error() || reply.is_error() {
-            return reply.expect(reply.is_tool_error(), "a result with `isError: true`").only_notes();
+            return reply.expect(reply.is_tool_error(), "a result with `isError: true`");
         }
     }
     Err(lacking(cx, "no bad value was refused: name a call with arguments in probes.ok"))

@@ -52,6 +52,10 @@ pub(super) const FAULTS: &[Fault] = &[
         &[Instead("ping", |call| call.is_stateless().then(|| Ok(stateless::complete(call, json!({})))))],
     ),
     Fault::new(
+        "versioning/removed-methods:wrong-code",
+        &[Instead("ping", |call| call.is_stateless().then(|| Err(Error::invalid_params("no ping here"))))],
+    ),
+    Fault::new(
         "versioning/extension-id-format",
         &[Set(|settings| settings.capabilities["extensions"] = json!({"receipts": {}}))],
     )

@@ -7,7 +7,7 @@ use mcpgrill_core::BadInput;
 use mcpgrill_reports::{Document, Format, file};
 
 use crate::console;
-use crate::console::STDOUT;
+use crate::console::is_stdout;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -37,26 +37,30 @@ impl FormatArgs {
     pub fn prepare(&self) -> Result<(), BadInput> {
         let mut taken = BTreeSet::new();
         for (_, path) in self.places() {
-            if !taken.insert(std::path::absolute(path).unwrap_or_default()) {
+            let file = Some(path).filter(|path| !is_stdout(path));
+            if !taken.insert(file.map(|path| std::path::absolute(path).unwrap_or_default())) {
                 return Err(BadInput(format!("two formats cannot both go to `{}`", path.display())));
             }
-            if path != STDOUT {
-                file::ensure_writable(path)?;
-            }
+            file.into_iter().try_for_each(file::ensure_writable)?;
         }
         Ok(())
     }
 
     /// Writes every format, even if one cannot be written. The terminal's goes to stdout unless another does.
     pub fn publish(&self, document: &Document) -> Result<(), BadInput> {
-        let write = |(format, path)| console::print_or_save(path, &document.render(format));
-        let written: Vec<_> = self.places().map(write).collect();
-        if self.places().any(|(_, path)| path == STDOUT) {
+        let written = self.save(document);
+        if self.places().any(|(_, path)| is_stdout(path)) {
             console::tell(&document.conclusion().to_string());
         } else {
             console::print(&document.render(Format::Terminal { verbose: self.verbose }))?;
         }
-        written.into_iter().collect()
+        written
+    }
+
+    /// Writes every format but the terminal's.
+    pub fn save(&self, document: &Document) -> Result<(), BadInput> {
+        let write = |(format, path)| console::print_or_save(path, &document.render(format));
+        self.places().map(write).fold(Ok(()), Result::and)
     }
 
     fn places(&self) -> impl Iterator<Item = (Format, &Path)> {

@@ -1,14 +1,16 @@
 //! The arguments that say where a run's report goes and what fails the run.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use mcpgrill_core::BadInput;
-use mcpgrill_core::report::Level;
+use mcpgrill_core::report::{Kind, Level, Report};
+use mcpgrill_core::target::Target;
 use mcpgrill_reports::{Baseline, Document, Ending, file};
 
 use super::FormatArgs;
 use crate::console;
-use crate::exit::Outcome;
+use crate::exit::{Error, Exit, Outcome};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -39,8 +41,23 @@ impl OutputArgs {
         let mut document = report.into();
         document.reports_mut().iter_mut().for_each(|report| report.fail_on.clone_from(&self.fail_on));
         self.accept_known_failures(&mut document)?;
+        let notes = document.reports_mut().iter().flat_map(|report| &report.notes).collect::<BTreeSet<_>>();
+        notes.into_iter().for_each(|note| console::tell(&format!("warning: {note}")));
         self.formats.publish(&document)?;
         Ok(document.conclusion().ending.into())
+    }
+
+    /// Passes on the `error` that ended a run, after writing a report that says so, lest an earlier one be taken for it.
+    pub fn admit(&self, target: &Target, kind: Kind, error: Error) -> Error {
+        let mut report = Report { fail_on: self.fail_on.clone(), ..target.begin_report(kind) };
+        match error.exit {
+            Exit::CannotTest => report.obstacles.push(error.message.clone()),
+            Exit::Interrupted => report.partial = true,
+            _ => return error,
+        }
+        target.finish_report(&mut report);
+        self.formats.save(&report.into()).unwrap_or_else(|cause| console::tell(&format!("error: {cause}")));
+        error
     }
 
     fn read_baseline(&self) -> Result<Baseline, BadInput> {

@@ -52,7 +52,11 @@ impl SelectionArgs {
         bar.finish_and_clear();
         let only = self.only.iter().map(|glob| format!("--only {glob}"));
         let filters = only.chain(self.skip.iter().map(|glob| format!("--skip {glob}"))).collect();
-        Ok(Report { filters, ..report.map_err(|cause| Error::cannot_test(target, &cause))? })
+        let mut report = Report { filters, ..report.map_err(|cause| Error::cannot_test(target, &cause))? };
+        report
+            .notes
+            .extend(self.skip.iter().filter_map(|glob| ensure_match("--skip", glob, &plan).err()).map(|it| it.0));
+        Ok(report)
     }
 
     /// Runs them on each target in turn. One that cannot be tested does not stop the others.
@@ -79,15 +83,15 @@ impl SelectionArgs {
 
     fn plan(&self) -> Result<Plan, BadInput> {
         let mut plan = Plan { jobs: self.jobs, ..Plan::new(mcpgrill_suites::catalogue()) };
-        let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).chain([NAMES_DISTINCT.id]).collect();
-        self.only.iter().try_for_each(|glob| ensure_match(glob, &ids))?;
+        self.only.iter().try_for_each(|glob| ensure_match("--only", glob, &plan))?;
         plan.only.add(&self.only)?;
         plan.skip.add(&self.skip)?;
         Ok(plan)
     }
 }
 
-fn ensure_match(glob: &str, ids: &[&str]) -> Result<(), BadInput> {
+fn ensure_match(flag: &str, glob: &str, plan: &Plan) -> Result<(), BadInput> {
+    let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).chain([NAMES_DISTINCT.id]).collect();
     let globs = Globs::try_from(vec![glob.to_owned()])?;
     if ids.iter().any(|id| globs.matches(id)) {
         return Ok(());
@@ -97,7 +101,7 @@ fn ensure_match(glob: &str, ids: &[&str]) -> Result<(), BadInput> {
         Some(near) => format!("did you mean `{near}`?"),
         None => "`mcpgrill list` shows them all".to_owned(),
     };
-    Err(BadInput(format!("--only `{glob}` matches no check; {advice}")))
+    Err(BadInput(format!("{flag} `{glob}` matches no check; {advice}")))
 }
 
 fn show(bar: &ProgressBar, step: Progress) {

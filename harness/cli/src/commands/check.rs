@@ -1,5 +1,6 @@
 //! `mcpgrill check`.
 
+use mcpgrill_core::report::Kind;
 use mcpgrill_core::target::Target;
 use mcpgrill_reports::Document;
 use mcpgrill_suites::production::{NAMES_DISTINCT, add_name_collisions};
@@ -26,7 +27,10 @@ impl Args {
         targets.iter_mut().try_for_each(|target| self.tracing.lay_over(target, TraceArgs::EVERY_CALL))?;
         self.output.prepare()?;
         let document = runtime::run(async |interrupt| match <[Target; 1]>::try_from(targets) {
-            Ok([target]) => self.selection.check(target, &interrupt).await.map(Document::from),
+            Ok([target]) => {
+                let report = self.selection.check(target.clone(), &interrupt).await;
+                report.map(Document::from).map_err(|error| self.output.admit(&target, Kind::Check, error))
+            }
             Err(several) => {
                 let mut matrix = self.selection.check_each(several, &interrupt).await?;
                 if self.selection.selects(&NAMES_DISTINCT) {

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use indicatif::ProgressBar;
 use mcpgrill_core::BadInput;
 use mcpgrill_core::config::parse_duration;
+use mcpgrill_core::report::Kind;
 use mcpgrill_core::report::fuzz::LeftAlone;
 use mcpgrill_core::target::Target;
 use mcpgrill_fuzz::{Plan, Progress, Saved, Watchers};
@@ -56,6 +57,7 @@ impl Args {
                 cases: self.cases.unwrap_or(if self.duration.is_some() { u64::MAX } else { USUAL_CASES }),
                 duration: self.duration.unwrap_or(USUAL_DURATION),
                 only,
+                needs_each: true,
                 folder: self.findings,
                 saved,
                 watchers: watchers(),
@@ -64,7 +66,8 @@ impl Args {
             let display = Display::new(&target, plan.seed);
             let report = mcpgrill_fuzz::fuzz(Arc::clone(&target), &plan, &|step| display.show(step)).await;
             display.spinner.finish_and_clear();
-            let mut report = report.map_err(|cause| Error::cannot_test(&target, &cause))?;
+            let mut report =
+                report.map_err(|cause| self.output.admit(&target, Kind::Fuzz, Error::cannot_test(&target, &cause)))?;
             report.filters.extend(self.only.iter().map(|glob| format!("--only {glob}")));
             crate::attribution::attribute(&target, &mut report, &plan.interrupt).await;
             self.output.deliver(report)

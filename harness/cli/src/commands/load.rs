@@ -7,6 +7,7 @@ use humantime::format_duration;
 use indicatif::ProgressBar;
 use mcpgrill_core::config::parse_duration;
 use mcpgrill_core::config::workload::{Threshold, Workload};
+use mcpgrill_core::report::Kind;
 use mcpgrill_core::target::Target;
 use mcpgrill_load::{Goal, Options, Progress};
 use tokio_util::sync::CancellationToken;
@@ -69,7 +70,8 @@ impl Args {
             let view = console::progress_bar("{prefix} {bar:20} {pos}/{len} s  {wide_msg}");
             let report = mcpgrill_load::run(target.clone(), goal, options, &|second| show(&view, second)).await;
             view.finish_and_clear();
-            self.output.deliver(report.map_err(|error| explain(&target, error))?)
+            self.output
+                .deliver(report.map_err(|error| self.output.admit(&target, Kind::Load, explain(&target, error)))?)
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use mcpgrill_core::report::Kind;
 use mcpgrill_fuzz::Saved;
 
 use crate::args::{OutputArgs, TargetArgs};
@@ -25,10 +26,10 @@ impl Args {
         let (target, watchers) = (Arc::new(self.target.resolve()?), super::fuzz::watchers());
         self.output.prepare()?;
         runtime::run(async |interrupt| {
-            match interrupt.run_until_cancelled(mcpgrill_fuzz::replay(Arc::clone(&target), &saved, &watchers)).await {
-                Some(report) => self.output.deliver(report.map_err(|cause| Error::cannot_test(&target, &cause))?),
-                None => Err(Error::interrupted()),
-            }
+            let replay = interrupt.run_until_cancelled(mcpgrill_fuzz::replay(Arc::clone(&target), &saved, &watchers));
+            let report = replay.await.ok_or_else(Error::interrupted);
+            let report = report.and_then(|report| report.map_err(|cause| Error::cannot_test(&target, &cause)));
+            self.output.deliver(report.map_err(|error| self.output.admit(&target, Kind::Fuzz, error))?)
         })
     }
 }

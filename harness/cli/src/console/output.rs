@@ -21,7 +21,27 @@ pub fn print(text: &str) -> Result<(), BadInput> {
 }
 
 pub fn print_or_save(path: &Path, text: &str) -> Result<(), BadInput> {
-    if path == STDOUT { print(text) } else { file::write(path, text) }
+    if is_stdout(path) { print(text) } else { file::write(path, text) }
+}
+
+/// Whether `path` is `-`, or another name for where stdout goes. Opening that anew would write over what it holds.
+pub fn is_stdout(path: &Path) -> bool {
+    path == STDOUT || path == "/dev/stdout" || is_the_file_behind_stdout(path).unwrap_or(false)
+}
+
+#[cfg(unix)]
+fn is_the_file_behind_stdout(path: &Path) -> std::io::Result<bool> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let (named, own) =
+        (path.metadata()?, std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?).metadata()?);
+    Ok(own.is_file() && (named.dev(), named.ino()) == (own.dev(), own.ino()))
+}
+
+#[cfg(not(unix))]
+fn is_the_file_behind_stdout(_: &Path) -> std::io::Result<bool> {
+    Ok(false)
 }
 
 pub fn progress_bar(template: &'static str) -> ProgressBar {

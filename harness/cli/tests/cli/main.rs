@@ -23,3 +23,4 @@ mod sandbox;
 mod support;
 mod tool_policy;
 mod tracing;
+mod verdicts;

@@ -13,7 +13,19 @@ pub struct Shop {
 impl Shop {
     /// It agrees to any handshake revision. `on_call` is given each `tools/call` message that names one of `tools`.
     pub fn start(tools: Vec<Value>, on_call: impl Fn(&Value) -> ResponseTemplate + Send + Sync + 'static) -> Self {
+        Self::behind(|_| None, tools, on_call)
+    }
+
+    /// As [`Self::start`], but `gate` sees each request first, and may answer it.
+    pub fn behind(
+        gate: impl Fn(&Request) -> Option<ResponseTemplate> + Send + Sync + 'static,
+        tools: Vec<Value>,
+        on_call: impl Fn(&Value) -> ResponseTemplate + Send + Sync + 'static,
+    ) -> Self {
         let respond = move |request: &Request| {
+            if let Some(response) = gate(request) {
+                return response;
+            }
             let Ok(message) = request.body_json::<Value>() else { return ResponseTemplate::new(405) };
             let (params, info) = (&message["params"], json!({"name": "shop", "version": "1"}));
             let (member, value) = match message["method"].as_str() {

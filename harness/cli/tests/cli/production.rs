@@ -21,7 +21,7 @@ fn results(report: &Value) -> impl Iterator<Item = &Value> {
 fn the_demo_keeps_every_promise() {
     let folder = Folder::new();
     let ran = folder.run(&format!("check --demo --json report.json {}", only_production())).exits(0);
-    ran.says("yes  Tenants are kept apart");
+    ran.says("so far  Tenants are kept apart");
     let report = serde_json::from_str(&folder.read("report.json")).unwrap();
     let others: Vec<_> =
         results(&report).filter(|result| result["status"] != "pass" && result["revision"] != "2024-11-05").collect();

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use wiremock::ResponseTemplate;
 
-use crate::support::{MCPGRILL, Ran, run, statuses};
+use crate::mock::{Shop, response, tool};
+use crate::support::{Folder, MCPGRILL, Ran, run, statuses};
 
 fn stored(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/format-1").join(name)
@@ -48,6 +50,25 @@ fn a_baseline_still_accepts_the_unchanged_server() {
     let check = "check --only 'ping/*' --only 'jsonrpc/*'";
     run_on("target.toml", check).exits(1);
     run_on("target.toml", &format!("{check} --baseline '{}'", stored("baseline.toml").display())).exits(0);
+}
+
+/// It accepts an empty batch with 202, and sends a resource link in a revision that has none.
+#[test]
+fn a_baseline_entry_that_only_a_corrected_verdict_made_stale_warns() {
+    let accept_empty_batch = |request: &wiremock::Request| (request.body == b"[]").then(|| ResponseTemplate::new(202));
+    let link = json!({"content": [{"type": "resource_link", "uri": "shop://a", "name": "a"}]});
+    let answer = move |call: &Value| ResponseTemplate::new(200).set_body_json(response(call, link.clone()));
+    let shop = Shop::behind(accept_empty_batch, vec![tool("link", json!({}))], answer);
+    let only = "--only batch/empty-batch-error --only lifecycle/keeps-to-version --only tools/result-shape";
+    let check =
+        format!("check --revision 2025-03-26 --allow-destructive {only} --url {} --baseline known.toml", shop.url());
+    let folder = Folder::new();
+    folder.write("known.toml", std::fs::read(stored("corrected-baseline.toml")).unwrap());
+    folder.run(&check).exits(0).says("accepts batch/empty-batch-error").says("accepts lifecycle/keeps-to-version");
+    folder.run(&format!("{check} --update-baseline")).exits(0);
+    assert!(!folder.run(&check).exits(0).stderr.contains("warning"));
+    let current = "corrections = 1\n[[accept]]\nid = 'batch/empty-batch-error'\nreason = 'since fixed'";
+    folder.write("known.toml", current).run(&check).exits(1).says("1 stale baseline item");
 }
 
 #[test]

@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{LazyLock, Mutex};
 
 use libtest_mimic::Failed;
+use mcpgrill_core::check::Check;
 use mcpgrill_core::report::{CheckResult, Status};
+use mcpgrill_protocol::Revision;
 use mcpgrill_protocol::text::clip;
 use regex::Regex;
 
@@ -55,4 +57,21 @@ pub fn save_if_updating(trials: &BTreeSet<String>) {
         std::fs::write(FILE, String::from_iter(lines.iter().map(|(trial, line)| format!("{trial}\t{line}\n"))))
             .unwrap();
     }
+}
+
+/// A check that only ever fails below its listed level would show one level in `list` and another in a run.
+pub fn show_each_listed_level() -> Result<(), Failed> {
+    let lines = LINES.lock().unwrap();
+    let is_shown = |check: &&Check| {
+        let mut own = lines.iter().filter(|(trial, _)| trial.split([' ', ':']).nth(1) == Some(check.id)).peekable();
+        let is_listed = |line: &str| {
+            Revision::ALL
+                .iter()
+                .filter_map(|it| check.rule_in(*it))
+                .any(|rule| line.starts_with(&rule.level.to_string()))
+        };
+        own.peek().is_none() || own.any(|(_, line)| is_listed(line))
+    };
+    let lower: Vec<_> = mcpgrill_suites::catalogue().filter(|check| !is_shown(check)).map(|check| check.id).collect();
+    if lower.is_empty() { Ok(()) } else { Err(format!("no fault fails {} at its level", lower.join(", ")).into()) }
 }

@@ -25,7 +25,8 @@ fn main() -> std::process::ExitCode {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     arguments.test_threads.get_or_insert(cores * RUNS_FOR_EACH_CORE);
 
-    let mut trials = vec![Trial::test("coverage", every_check_has_a_fault)];
+    let mut trials =
+        vec![Trial::test("coverage", every_check_has_a_fault), Trial::test("levels", expected::show_each_listed_level)];
     for transport in Transport::ALL {
         for cell in Cell::all_on(*transport) {
             trials.push(Trial::test(format!("clean {cell}"), move || nothing_fails(cell)));

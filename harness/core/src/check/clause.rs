@@ -69,6 +69,11 @@ pub const fn advice(since: Revision) -> Clause {
     Clause { since, level: Some(Level::Advice), source: "" }
 }
 
+/// A rule of the specification whose breach is never more than advice, so that it is listed at the level it fails at.
+pub const fn noted(since: Revision, source: &'static str) -> Clause {
+    Clause { since, level: Some(Level::Advice), source }
+}
+
 /// The rule is gone from this revision on.
 pub const fn dropped(since: Revision) -> Clause {
     Clause { since, level: None, source: "" }

@@ -30,7 +30,7 @@ impl Reply {
 
     /// A result or an error.
     pub fn expect_answer(&self) -> Verdict {
-        self.expect(self.message.is_some(), "a response")
+        self.expect(self.message.is_some() && !self.is_throttled(), "a response")
     }
 
     pub fn expect_error(&self, code: i64) -> Verdict {
@@ -38,11 +38,11 @@ impl Reply {
     }
 
     pub fn expect_any_error(&self) -> Verdict {
-        self.expect(self.is_error(), "a JSON-RPC error")
+        self.expect(self.is_error() && !self.is_throttled(), "a JSON-RPC error")
     }
 
     pub fn expect_refusal(&self) -> Verdict {
-        self.expect(self.is_refusal(), "a refusal")
+        self.expect(self.is_refusal() && !self.is_throttled(), "a refusal")
     }
 
     pub fn expect_status(&self, status: u16) -> Verdict {

@@ -9,7 +9,7 @@ mod setting;
 mod tally;
 mod verdict;
 
-pub use clause::{Clause, Rule, advice, dropped, must, policy, robustness, should};
+pub use clause::{Clause, Rule, advice, dropped, must, noted, policy, robustness, should};
 pub use context::{Cx, Memo, SharedContext, stopped_by};
 pub use evidence::Evidence;
 use futures_util::future::LocalBoxFuture;

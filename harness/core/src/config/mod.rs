@@ -63,7 +63,7 @@ pub struct Config {
     /// With `--sandbox`, the `mcpgrill` program, which is the sandbox's first process. No file can set it.
     #[serde(skip)]
     pub sandbox: Option<PathBuf>,
-    /// The values that came from environment variables with a secret's name.
+    /// The secrets that came from environment variables.
     #[serde(skip)]
     secret_variables: Vec<String>,
 }

@@ -37,6 +37,9 @@ pub struct Report {
     /// Why some of what was asked for could not be tested. It makes the exit code 3.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub obstacles: Vec<String>,
+    /// What may be a mistake in the flags or the baseline. It leaves the exit code as it is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The `--only` and `--skip` flags that narrowed the run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub filters: Vec<String>,

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use super::Reply;
 
+pub(super) const SPENT: &str =
+    "the server's rate limit or quota refused requests for longer than 10 s; raise it for the test";
+
 const TRIES: u32 = 5;
 /// The first wait where the server names none. Each further one is twice as long.
 const FIRST_WAIT: Duration = Duration::from_millis(250);

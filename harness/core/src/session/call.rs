@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderName, HeaderValue, Method};
-use mcpgrill_protocol::{Transport, client, headers, meta};
+use mcpgrill_protocol::{Transport, client, handshake, headers, meta};
 use serde_json::{Value, json};
 use url::{Position, Url};
 
@@ -197,7 +197,9 @@ impl Call {
             }
         };
         let timeout = self.timeout.unwrap_or_else(|| session.timeout());
-        Pending { session: self.session, exchange, transfer, answer_owed: self.answer_owed, timeout }
+        let is_awaited = self.answer_owed && self.timeout.is_none() && exchange.json["method"] != session.noop_method();
+        let stall = session.shared.log.budget().stalls.awaiting(&exchange).filter(|_| is_awaited);
+        Pending { session: self.session, exchange, transfer, answer_owed: self.answer_owed, timeout, stall }
     }
 
     /// Whether it goes out as its JSON says, and as a client should send it.
@@ -254,6 +256,10 @@ impl Call {
                 rounds += 1;
                 self = retry;
             } else {
+                // A server may cap its sessions, which costs only the checks that need one more.
+                if self.backs_off && reply.is_throttled() && self.json["method"] != handshake::INITIALIZE {
+                    self.session.shared.log.budget().unread.note(backoff::SPENT);
+                }
                 return reply;
             }
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use mcpgrill_protocol::jsonrpc::METHOD_NOT_FOUND;
 use mcpgrill_protocol::listing::Listing;
 use mcpgrill_protocol::meta;
 use mcpgrill_protocol::surface::{Surface, Tool};
@@ -103,6 +104,10 @@ impl Session {
         }
         let pages = self.list(listing).await;
         surface.overlong.extend(pages.unfinished.then_some(listing));
+        // Many servers with resources have no templates, and say so with an error.
+        let is_absent = |last: &Reply| listing == Listing::TEMPLATES && last.error_code() == Some(METHOD_NOT_FOUND);
+        let failure = pages.replies.last().filter(|last| !last.result()[listing.member].is_array() && !is_absent(last));
+        surface.failed.extend(failure.map(|last| (listing, last.to_string())));
         let mut seen = HashSet::new();
         pages.items().filter(|item| !pages.loops || seen.insert(&item[listing.key])).cloned().collect()
     }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
 use super::{Reply, Session};
+use crate::transcript::stalls::{self, Stall};
 use crate::transcript::{End, Exchange, Frame, Head, Message, Transcript};
 
 /// The wait before resuming a stream whose server named none.
@@ -23,6 +24,7 @@ pub struct Pending {
     pub(super) transfer: Option<AbortHandle>,
     pub(super) answer_owed: bool,
     pub(super) timeout: Duration,
+    pub(super) stall: Option<Stall>,
 }
 
 impl Pending {
@@ -37,6 +39,7 @@ impl Pending {
             biased;
             message = self.answer_via(&self.exchange, deadline) => message,
             () = self.silence(), if !self.answer_owed => None,
+            () = self.overtaken(), if self.stall.is_some() => return self.give_up(),
         };
         let mut stream = Arc::clone(&self.exchange);
         while message.is_none()
@@ -50,16 +53,37 @@ impl Pending {
         let log = &self.session.shared.log;
         match &reply.message {
             Some(answer) => log.record_delivery(answer),
-            None if was_due && reply.timed_out.is_some() => log.with(|t| t.overdue.push(Arc::clone(&self.exchange))),
+            None if was_due && reply.timed_out.is_some() => {
+                log.with(|transcript| transcript.overdue.push(Arc::clone(&self.exchange)));
+                log.budget().stalls.note_silence(&self.exchange);
+            }
             None => {}
         }
+        if reply.is_success() {
+            log.budget().stalls.note_success(&self.exchange);
+        }
         reply
+    }
+
+    /// Ends once the server has shown that it reads on, or at least has had some time.
+    async fn overtaken(&self) {
+        let _ = tokio::time::timeout(stalls::brief(self.timeout), self.session.settle()).await;
+    }
+
+    /// The reply to a request like one that has already waited out the time-out.
+    fn give_up(&self) -> Reply {
+        if self.stall == Some(Stall::Same) {
+            self.session.shared.log.with(|transcript| transcript.overdue.push(Arc::clone(&self.exchange)));
+        }
+        Reply { stall: self.stall, ..self.conclude(None, Instant::now()) }
     }
 
     /// The answer, if it comes within `timeout`.
     pub async fn reply_within(&self, timeout: Duration) -> Reply {
         let deadline = Instant::now() + timeout;
-        self.conclude(self.answer_via(&self.exchange, deadline).await, deadline)
+        let reply = self.conclude(self.answer_via(&self.exchange, deadline).await, deadline);
+        reply.message.iter().for_each(|answer| self.session.shared.log.record_delivery(answer));
+        reply
     }
 
     /// Waits for the status and headers only, as suits a stream that stays open.
@@ -160,6 +184,6 @@ impl Pending {
         let timed_out = (message.is_none() && Instant::now() >= deadline).then_some(self.timeout);
         let is_too_deep = message.as_ref().is_some_and(|message| message.frame.is_too_deep);
         let message = message.filter(|_| !is_too_deep);
-        Reply { exchange: Arc::clone(&self.exchange), message, body, closed, timed_out, is_too_deep }
+        Reply { exchange: Arc::clone(&self.exchange), message, body, closed, timed_out, is_too_deep, stall: None }
     }
 }

@@ -8,6 +8,7 @@ use mcpgrill_protocol::json::TOO_DEEP;
 use mcpgrill_protocol::rate_limit::Refusal;
 use serde_json::Value;
 
+use crate::transcript::stalls::Stall;
 use crate::transcript::{End, Exchange, Frame, Message};
 
 #[derive(Debug, Clone)]
@@ -23,6 +24,8 @@ pub struct Reply {
     pub timed_out: Option<Duration>,
     /// A response came, but was too deep to read, so there is no `message`.
     pub is_too_deep: bool,
+    /// The wait was cut short, since a request like this one had already waited out the time-out.
+    pub stall: Option<Stall>,
 }
 
 impl Reply {
@@ -100,6 +103,8 @@ impl Reply {
     pub fn over_limit(&self) -> Option<&str> {
         if self.is_too_deep {
             return Some(TOO_DEEP);
+        } else if self.stall == Some(Stall::Alike) {
+            return Some("a request like it had waited out the time-out, so it was not waited for");
         }
         self.closed.iter().chain(self.exchange.end()).filter(|_| self.message.is_none()).find_map(|end| match end {
             End::OverLimit(limit) => Some(limit.as_str()),
@@ -115,6 +120,7 @@ impl Reply {
             (Some(End::Unreachable(cause)), _) => format!("no connection ({cause})"),
             (Some(End::Broken(cause)), _) => format!("no answer: the connection broke ({cause})"),
             (Some(End::Finished), _) if self.closed.is_some() => "no answer: the server closed its output".to_owned(),
+            _ if self.stall.is_some() => "no answer, as when it first waited out the time-out".to_owned(),
             // Rounded, so that a report does not vary with the time that a server took to start.
             (_, Some(waited)) if waited.as_secs() >= 5 => format!("no answer within {:.0}s", waited.as_secs_f64()),
             (_, Some(waited)) => format!("no answer within {waited:?}"),

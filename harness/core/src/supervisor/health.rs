@@ -6,7 +6,7 @@ use mcpgrill_protocol::jsonrpc::METHOD_NOT_FOUND;
 
 use crate::server::Server;
 use crate::session::{NotOpened, Reply, Session, SessionOptions};
-use crate::transcript::End;
+use crate::transcript::{End, Transcript};
 
 /// How a server stopped serving.
 #[derive(Debug, Clone)]
@@ -72,6 +72,8 @@ pub(super) async fn check_new_client(server: &Server, session: &Session) -> Resu
 }
 
 async fn is_served(server: &Server, session: &Session, timeout: Option<Duration>, request: &str) -> Result<(), Outage> {
+    let oldest_open = || session.read(Transcript::oldest_open);
+    let timeout = timeout.or_else(|| server.budget.stalls.noop_timeout(oldest_open, server.target().limits.timeout));
     let noop = timeout.into_iter().fold(session.noop(), |call, timeout| call.within(timeout)).without_backoff().await;
     // A server that lacks the no-op's method may say so with an error status, and is alive.
     let is_turned_away = noop.exchange.is_refused() && noop.error_code() != Some(METHOD_NOT_FOUND);

@@ -1,4 +1,4 @@
-//! The memory that all transcripts of one server may take together.
+//! The memory that all transcripts of one server may take together, and what else they share.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde_json::Value;
 
 use super::Frame;
+use super::stalls::Stalls;
 use super::unread::Unread;
 
 /// The transcripts may hold this many messages of the largest size.
@@ -26,12 +27,13 @@ pub struct Budget {
     limit: usize,
     spent: AtomicUsize,
     pub unread: Unread,
+    pub stalls: Stalls,
 }
 
 impl Budget {
     pub fn new(max_message: usize) -> Self {
         let limit = max_message.saturating_mul(BUDGET_IN_MESSAGES);
-        Self { limit, spent: AtomicUsize::new(0), unread: Unread::default() }
+        Self { limit, spent: AtomicUsize::new(0), unread: Unread::default(), stalls: Stalls::default() }
     }
 }
 
@@ -76,6 +78,11 @@ impl Account {
         spent > share && matches!(cost_of(&frame.bytes), cost @ LARGE.. if spent.saturating_sub(cost) > share)
     }
 
+    /// Whether a frame of this cost is large, and would take the transcripts past their share for large ones.
+    pub fn is_crowded_by(&self, cost: usize) -> bool {
+        cost >= LARGE && self.budget.spent.load(Relaxed) + cost > self.budget.limit / 4
+    }
+
     pub fn release(&mut self, frame: &Frame) {
         self.refund(cost_of(&frame.bytes).min(self.spent));
     }
@@ -100,6 +107,10 @@ impl Drop for Account {
 pub(super) fn cost_of(bytes: &[u8]) -> usize {
     let count = |byte| memchr::memchr_iter(byte, bytes).count();
     FRAME_COST + 2 * bytes.len() + OBJECT_COST * count(b'{') + VALUE_COST * (count(b',') + count(b'['))
+}
+
+pub(super) fn is_large(frame: &Frame) -> bool {
+    frame.bytes.len() >= LARGE
 }
 
 /// A lone result's frame, with only the short scalars of the result.

@@ -13,7 +13,7 @@ use mcpgrill_protocol::json::{TOO_DEEP, parse};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 
-use super::budget::{Account, cost_of, outline};
+use super::budget::{Account, cost_of, is_large, outline};
 use super::message::batch_indices;
 use super::{Budget, End, Exchange, Frame, Head, Message, Request, Seq, Transcript};
 
@@ -23,6 +23,7 @@ const OUTSIZE: usize = 1 << 20;
 #[derive(Debug)]
 pub(crate) struct Log {
     state: Mutex<State>,
+    budget: Arc<Budget>,
     changed: Notify,
     server_requests: mpsc::Sender<Message>,
 }
@@ -41,9 +42,13 @@ struct State {
 
 impl Log {
     pub fn new(transcript: Transcript, budget: Arc<Budget>, server_requests: mpsc::Sender<Message>) -> Self {
-        let account = Account::new(budget);
+        let account = Account::new(Arc::clone(&budget));
         let state = State { transcript, last_seq: 0, account, asked: HashMap::new(), doubtful: None, hung_up: false };
-        Self { state: Mutex::new(state), changed: Notify::new(), server_requests }
+        Self { state: Mutex::new(state), budget, changed: Notify::new(), server_requests }
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     pub fn with<T>(&self, visit: impl FnOnce(&mut Transcript) -> T) -> T {
@@ -115,7 +120,11 @@ impl Log {
     pub fn record_frame(&self, bytes: Bytes, event: Option<EventFields>, stream: Option<&Arc<Exchange>>) {
         let mut state = self.state.lock();
         let fields = event.iter().flat_map(|event| [&event.name, &event.id]).flatten().map(String::len);
-        if state.hung_up || !state.account.admits(cost_of(&bytes) + fields.sum::<usize>()) {
+        let cost = cost_of(&bytes) + fields.sum::<usize>();
+        if state.account.is_crowded_by(cost) {
+            state.abridge_unwanted();
+        }
+        if state.hung_up || !state.account.admits(cost) {
             return;
         }
         let (json, is_too_deep) = parse(&String::from_utf8_lossy(&bytes));
@@ -210,6 +219,14 @@ impl State {
     fn next_seq(&mut self) -> Seq {
         self.last_seq += 1;
         self.last_seq
+    }
+
+    /// Large answers to broken input are often never waited for, and no monitor reads them.
+    fn abridge_unwanted(&mut self) {
+        let is_unwanted =
+            |message: &&Message| !message.is_abridged && message.answers_broken() && is_large(&message.frame);
+        let frames: Vec<_> = self.transcript.responses().filter(is_unwanted).map(|it| Arc::clone(&it.frame)).collect();
+        frames.iter().for_each(|frame| self.abridge(frame));
     }
 
     /// Puts the outline of a lone response in the place of its frame.

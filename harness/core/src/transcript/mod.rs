@@ -6,8 +6,10 @@ mod exchange;
 mod log;
 mod message;
 mod sampled;
+pub(crate) mod stalls;
 mod unread;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use budget::Budget;
@@ -85,6 +87,25 @@ impl Transcript {
     /// Each request and notification that mcpgrill sent, with batches taken apart.
     pub fn requests(&self) -> impl Iterator<Item = Request> {
         self.exchanges.iter().flat_map(Request::all_in)
+    }
+
+    /// The requests that have had no response, oldest first.
+    pub fn unanswered(&self) -> impl Iterator<Item = Request> {
+        let answered: HashSet<_> =
+            self.responses().filter_map(|response| Some(response.request.as_ref()?.exchange.seq)).collect();
+        self.requests().filter(move |sent| sent.get("id").is_some() && !answered.contains(&sent.exchange.seq))
+    }
+
+    /// The oldest request that the server may be busy with: one that no later request's answer has overtaken.
+    pub fn oldest_open(&self) -> Option<Arc<Exchange>> {
+        let answered = self.responses().filter_map(|response| Some(response.request.as_ref()?.exchange.seq)).max();
+        let is_open = |sent: &Request| {
+            Some(sent.exchange.seq) > answered && sent.exchange.end().is_none_or(|_| self.transport == Transport::Sse)
+        };
+        let named = |sent: &Request| sent["params"].get("name").or(sent["params"].get("uri")).is_some();
+        // Over several connections, requests reach the server in any order.
+        let oldest = self.unanswered().filter(is_open).min_by_key(|sent| !named(sent));
+        oldest.map(|sent| sent.exchange)
     }
 
     /// The messages that arrived after `seq`.

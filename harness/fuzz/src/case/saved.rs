@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use mcpgrill_core::scrub::REDACTED;
 use mcpgrill_core::target::Target;
-use mcpgrill_core::{BadInput, input};
+use mcpgrill_core::{BadInput, file, input};
 use mcpgrill_protocol::generate::random::fingerprint;
 use mcpgrill_protocol::{Revision, text};
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,8 @@ impl Saved {
             }
         };
         paths.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
+        // A full disk made release 0.1.0 leave empty files.
+        paths.retain(|path| !path.metadata().is_ok_and(|file| file.len() == 0));
         paths.sort_by_key(|path| path.with_extension(""));
         paths.iter().map(|path| Self::read(path)).collect()
     }
@@ -108,7 +111,12 @@ impl Saved {
         let mut json = serde_json::to_value(self)?;
         target.scrubber.json(&mut json);
         std::fs::create_dir_all(folder)?;
-        std::fs::write(&path, format!("{json:#}\n")).map(|()| path)
+        file::write(&path, &format!("{json:#}\n")).map(|()| path).map_err(std::io::Error::other)
+    }
+
+    /// Whether a value in its steps was hidden as a secret, so that they are no longer those that failed.
+    pub(crate) fn holds_a_stand_in(&self) -> bool {
+        serde_json::to_string(&(&self.earlier_writes, &self.steps)).is_ok_and(|steps| steps.contains(REDACTED))
     }
 }
 

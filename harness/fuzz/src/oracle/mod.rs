@@ -130,14 +130,16 @@ impl Oracle {
     /// Whether the step's tool or arguments ask the server to take its time.
     pub fn asks_for_time(&self, step: &Step) -> bool {
         let Some(tool) = step.tool().and_then(|name| self.surface.tool(name)) else { return false };
-        let names = tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|members| members.keys());
-        let is_long = |name: &String| match Role::of(name) {
-            Role::Wait(short) => {
-                Some(step.arguments[name].as_f64().is_none_or(|time| time < short.into() || time > 1.0))
+        let properties = tool["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let is_long = |(name, schema): (&String, &Value)| match Role::of(name) {
+            // A choice such as an `interval` of "daily" is no wait.
+            Role::Wait(short) if !schema["enum"][0].is_string() => {
+                let time = step.arguments.get(name).unwrap_or(&schema["default"]);
+                Some(time.as_f64().is_none_or(|time| time < short.into() || time > 1.0))
             }
             _ => None,
         };
-        names.filter_map(is_long).reduce(|a, b| a || b).unwrap_or_else(|| tool.seems_slow())
+        properties.filter_map(is_long).reduce(|a, b| a || b).unwrap_or_else(|| tool.seems_slow())
     }
 
     pub fn read(&self, step: &Rc<Step>, reply: &Reply, symptoms: &mut Vec<Symptom>) -> Reading {

@@ -13,6 +13,8 @@ use crate::execute::run::{Halt, Observed};
 /// A source is given up after this many restarts or waits in vain, since each costs seconds.
 const MOST_SETBACKS: u32 = 6;
 const MOST_MISSES: u32 = 5;
+const MOST_THROTTLED: u32 = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const LEAST_TIMEOUT: Duration = Duration::from_secs(1);
 /// How many times its slowest answer so far a source is waited for.
 const TIMEOUT_FACTOR: u32 = 10;
@@ -39,6 +41,8 @@ pub(crate) struct Record {
     /// What the first valid case that failed was told.
     refusal: Option<String>,
     misses_in_a_row: u32,
+    /// How many groups in a row a rate limit has turned away. A wait too long to sit out counts as many.
+    throttled_in_a_row: u32,
     setbacks: u32,
     waits_in_vain: u32,
     reached: HashSet<Branch>,
@@ -48,6 +52,11 @@ pub(crate) struct Record {
 impl Record {
     pub fn is_given_up(&self) -> bool {
         self.setbacks >= MOST_SETBACKS || self.misses_in_a_row >= MOST_MISSES
+    }
+
+    /// Whether a rate limit let none of its cases through, or none any more.
+    pub fn is_starved(&self) -> bool {
+        self.throttled_in_a_row >= if self.answered == 0 { 1 } else { MOST_THROTTLED }
     }
 
     /// Tamer values get past a failure that is already known.
@@ -79,7 +88,15 @@ impl Record {
     pub fn note(&mut self, cases: usize, observed: &Observed) {
         self.cases += cases as u64;
         self.slowest = self.slowest.max(observed.longest_wait);
-        for answer in observed.answers.iter().filter(|answer| !answer.reply.is_silent()) {
+        let replies = || observed.answers.iter().map(|answer| &answer.reply).filter(|reply| !reply.is_silent());
+        if replies().any(|reply| reply.is_throttled() && reply.named_wait(None) > Some(LONGEST_WAIT)) {
+            self.throttled_in_a_row += MOST_THROTTLED;
+        } else if replies().next().is_some() {
+            self.throttled_in_a_row =
+                if replies().all(|it| it.is_throttled()) { self.throttled_in_a_row + 1 } else { 0 };
+        }
+        for answer in observed.answers.iter().filter(|answer| !answer.reply.is_silent() && !answer.reply.is_throttled())
+        {
             if self.refusal.is_none() && answer.reading.is_valid && answer.reply.is_refusal() {
                 self.refusal = Some(answer.reply.refusal().words().to_owned());
             }

@@ -51,6 +51,8 @@ pub(crate) struct Reproduction {
 pub(crate) enum Trial {
     Failed(Box<Reproduction>),
     Passed,
+    /// A rate limit turned a step away, so it shows nothing.
+    Throttled,
     /// Something else ended it, so it shows nothing.
     Halted(Halt),
 }
@@ -193,6 +195,7 @@ impl Investigator<'_> {
         self.executor.restore(state).await?;
         let was_fresh = self.executor.state == State::Fresh;
         let (mut bindings, mut evidence, mut sent) = (Bindings::new(script), Vec::new(), 0);
+        let mut was_throttled = false;
         // The empty group at the end only asks whether the server outlived the rest.
         for group in groups(script).chain([&script[..0]]) {
             let waits = Waits { timeout, until: Instant::now() + 2 * timeout, checks_health: true };
@@ -218,8 +221,9 @@ impl Investigator<'_> {
             } else if let Some(halt) = observed.halt {
                 return Ok(Trial::Halted(halt));
             }
+            was_throttled |= observed.answers.iter().any(|answer| answer.reply.is_throttled());
         }
-        Ok(Trial::Passed)
+        Ok(if was_throttled { Trial::Throttled } else { Trial::Passed })
     }
 }
 

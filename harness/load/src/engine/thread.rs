@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use goose::client::GooseClientBuilder;
 use goose::config::GooseConfiguration;
 use goose::prelude::{GooseAttack, GooseError, Scenario, Transaction, TransactionFunction};
+use mcpgrill_core::signals;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
@@ -119,6 +120,6 @@ pub(super) fn keep_goose_quiet(interrupt: &CancellationToken) {
         fn flush(&self) {}
     }
     let interrupt = interrupt.clone();
-    let _ = ctrlc::set_handler(move || interrupt.cancel());
+    let _ = ctrlc::set_handler(move || _ = (!signals::was_ignored(signals::SIGINT)).then(|| interrupt.cancel()));
     let _ = log::set_logger(&Silence);
 }

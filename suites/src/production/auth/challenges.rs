@@ -30,7 +30,7 @@ async fn header(cx: &Cx) -> Verdict {
 const ERROR_CODE: Check = Check {
     id: "auth/challenge-error-code",
     title: "The challenge names an error for a bad token, and none for a missing one",
-    clauses: &[should(V2025_03_26, TOKEN_HANDLING)],
+    clauses: &[noted(V2025_03_26, TOKEN_HANDLING)],
     sends: "A protected request with a made-up token, and with none.",
     passes: "error=\"invalid_token\" for the first and no error for the second. Anything else earns a note.",
     fix: "Tell the two cases apart when building the challenge.",
@@ -48,7 +48,7 @@ async fn error_code(cx: &Cx) -> Verdict {
     cases.into_iter().filter(|(reply, ..)| reply.status() == Some(401)).try_for_each(|(reply, due, expected)| {
         let challenge = Challenge::of(reply);
         let error = challenge.as_ref().and_then(|challenge| challenge.get("error"));
-        ensure(error == due, expected, error.unwrap_or("none")).showing(reply).only_notes()
+        ensure(error == due, expected, error.unwrap_or("none")).showing(reply)
     })
 }
 

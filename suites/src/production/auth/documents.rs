@@ -28,6 +28,17 @@ pub fn json(reply: &Reply) -> &Value {
     body.and_then(|body| body.json.as_ref()).unwrap_or(&Value::Null)
 }
 
+/// Whether the body is OAuth metadata, however flawed. Many servers answer every path with some JSON.
+pub fn is_metadata(reply: &Reply) -> bool {
+    let is_telling = |(name, value): (&String, &Value)| match name.as_str() {
+        "resource" | "issuer" => value.as_str().is_some_and(|url| url.contains("://")),
+        "authorization_servers" | "authorization_endpoint" | "token_endpoint" | "jwks_uri" => true,
+        "scopes_supported" | "response_types_supported" | "bearer_methods_supported" => true,
+        _ => false,
+    };
+    json(reply).as_object().is_some_and(|members| members.iter().any(is_telling))
+}
+
 /// As [`Url::origin`] compares, but with every name for loopback alike.
 pub fn is_same_origin(a: &Url, b: &Url) -> bool {
     a.origin() == b.origin() || (is_loopback(a) && is_loopback(b) && a.scheme() == b.scheme() && a.port() == b.port())
@@ -86,7 +97,7 @@ pub async fn well_known_resource(cx: &Cx) -> Option<Reply> {
     let path = endpoint(cx).ok()?.path();
     for suffix in [path, path.trim_end_matches('/'), ""] {
         let reply = fetch(cx, &at_origin(cx, &format!("{RESOURCE}{suffix}")).ok()?).await;
-        if let Some(reply) = reply.ok().filter(|reply| json(reply).is_object()) {
+        if let Some(reply) = reply.ok().filter(is_metadata) {
             return Some(reply);
         }
     }

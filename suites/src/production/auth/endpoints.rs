@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::documents::{at_origin, is_loopback, is_same_origin, json};
+use super::documents::{at_origin, is_loopback, is_metadata, is_same_origin, json};
 use super::gate::Gate;
 use super::{documents, resource};
 use crate::prelude::*;
@@ -91,18 +91,32 @@ const FALLBACK: Check = Check {
         dropped(V2025_06_18),
     ],
     sends: "Where there is no metadata, GET /authorize and an empty POST /token.",
-    passes: "Metadata, or anything but 404 from both.",
+    passes: "Metadata, or anything but 404 from both. It does not apply where the resource metadata of later \
+             revisions names an issuer elsewhere.",
     fix: "Publish the metadata, or stop agreeing to 2025-03-26, whose clients look nowhere else.",
     run: run!(fallback),
     ..STREAMABLE
 };
 
 async fn fallback(cx: &Cx) -> Verdict {
-    if json(&server_metadata(cx).await?).is_object() {
+    if is_metadata(&server_metadata(cx).await?) {
         return Ok(());
     }
+    is_its_own_issuer(cx).await?;
     exists(cx, Method::GET, "/authorize").await?;
     exists(cx, Method::POST, "/token").await
+}
+
+/// To follow this revision's flow is only a SHOULD, whose breach auth/server-metadata reports. Its other rules do not
+/// bind a server that follows the later one, and leaves signing in to an issuer elsewhere.
+async fn is_its_own_issuer(cx: &Cx) -> Verdict {
+    let (Ok(document), own) = (resource::document(cx).await, documents::endpoint(cx)?) else { return Ok(()) };
+    let issuers = json(&document)["authorization_servers"].as_array().into_iter().flatten();
+    let issuers: Vec<_> = issuers.filter_map(|issuer| Url::parse(issuer.as_str()?).ok()).collect();
+    if issuers.is_empty() || issuers.iter().any(|issuer| is_same_origin(issuer, own)) {
+        return Ok(());
+    }
+    Err(Stop::not_applicable("the server names an authorization server elsewhere, as later revisions have it"))
 }
 
 const REGISTRATION: Check = Check {
@@ -118,12 +132,11 @@ const REGISTRATION: Check = Check {
 
 async fn registration(cx: &Cx) -> Verdict {
     let reply = server_metadata(cx).await?;
-    match json(&reply) {
-        Value::Object(members) => {
-            ensure(members.contains_key("registration_endpoint"), "a registration_endpoint", "none").showing(&reply)
-        }
-        _ => exists(cx, Method::POST, "/register").await,
+    if !is_metadata(&reply) {
+        is_its_own_issuer(cx).await?;
+        return exists(cx, Method::POST, "/register").await;
     }
+    ensure(json(&reply).get("registration_endpoint").is_some(), "a registration_endpoint", "none").showing(&reply)
 }
 
 const REDIRECTS: Check = Check {

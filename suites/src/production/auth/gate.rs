@@ -1,6 +1,7 @@
 //! The request on which credentials are tried, and how the server guards it.
 
 use http::header::WWW_AUTHENTICATE;
+use mcpgrill_core::config::names_a_secret;
 use mcpgrill_core::session::{Credential, NotOpened};
 use mcpgrill_core::target::Target;
 use mcpgrill_protocol::headers;
@@ -36,15 +37,37 @@ pub fn is_served(reply: &Reply) -> bool {
     reply.is_success() && !reply.exchange.is_refused()
 }
 
-pub fn bearing(token: &str) -> impl Fn(Call) -> Call {
-    move |call| call.header(AUTHORIZATION, format!("Bearer {token}")).broken()
+/// Makes `token` a call's only credential.
+pub async fn bearing(cx: &Cx, token: &str) -> impl Fn(Call) -> Call + use<> {
+    let (strip, value) = (anonymously(cx).await, format!("Bearer {token}"));
+    move |call| strip(call).header(AUTHORIZATION, &value)
 }
 
-/// Takes the token off a call. Where there is none, the credentials are among the target's headers, which all go.
-pub async fn anonymously(cx: &Cx) -> impl Fn(Call) -> Call {
-    let has_token = cx.token(TokenKind::Valid).await.is_ok();
-    let others = cx.target().headers.keys().filter(move |_| !has_token);
-    move |call| others.clone().fold(call.without_header(AUTHORIZATION).broken(), |call, name| call.without_header(name))
+/// Takes every credential off a call.
+pub async fn anonymously(cx: &Cx) -> impl Fn(Call) -> Call + use<> {
+    let others = other_credentials(cx).await;
+    move |call| others.iter().fold(without_token(call), |call, name| call.without_header(name))
+}
+
+fn without_token(call: Call) -> Call {
+    call.without_header(AUTHORIZATION).broken()
+}
+
+/// The target's headers that can stand in for a token. Those of a gateway that is needed beside it must stay, or else
+/// every bad token would be refused for want of them.
+async fn other_credentials(cx: &Cx) -> Vec<String> {
+    let headers = cx.target().headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(AUTHORIZATION));
+    if cx.token(TokenKind::Valid).await.is_err() {
+        return headers.map(|(name, _)| name.clone()).collect();
+    }
+    let is_key =
+        |(name, value): &(&String, &String)| names_a_secret(name) || cx.target().scrubber.text(value) != **value;
+    let keys: Vec<_> = headers.filter(is_key).map(|(name, _)| name.clone()).collect();
+    let is_enough = async {
+        let Ok(request) = Guarded::choose(cx).await else { return false };
+        request.attempt(cx, without_token).await.is_ok_and(|reply| is_served(&reply))
+    };
+    if !keys.is_empty() && cx.once("served without the token", is_enough).await { keys } else { Vec::new() }
 }
 
 pub fn made_up_token() -> String {
@@ -122,8 +145,8 @@ impl Gate {
             let anonymous = request.attempt_over_sse(cx, Credential::None).await?;
             (anonymous, request.attempt_over_sse(cx, Credential::Bearer(made_up)).await?)
         } else {
-            let strip = anonymously(cx).await;
-            (request.attempt(cx, &strip).await?, request.attempt(cx, |call| bearing(&made_up)(strip(call))).await?)
+            let anonymous = request.attempt(cx, anonymously(cx).await).await?;
+            (anonymous, request.attempt(cx, bearing(cx, &made_up).await).await?)
         };
         heard(&anonymous).and(heard(&forged))?;
         Ok(Self { request, anonymous, forged })
@@ -156,7 +179,23 @@ impl Gate {
     /// Of an OAuth server that looks at tokens at all, so that its answer to one of them means something.
     pub async fn verifying(cx: &Cx) -> Result<Self, Stop> {
         let gate = Self::oauth(cx).await?;
-        if is_served(&gate.forged) { Err(blocked_by("auth/invalid-token-401")) } else { Ok(gate) }
+        if is_served(&gate.forged) {
+            return Err(blocked_by("auth/invalid-token-401"));
+        }
+        cx.once("served for the token alone", gate.takes_the_token(cx)).await.map(|()| gate)
+    }
+
+    /// Where a key in a header is all that counts, a bad token's refusal proves nothing.
+    async fn takes_the_token(&self, cx: &Cx) -> Verdict {
+        let Ok(valid) = cx.token(TokenKind::Valid).await else { return Ok(()) };
+        if other_credentials(cx).await.is_empty()
+            || is_served(&self.request.attempt(cx, bearing(cx, &valid).await).await?)
+        {
+            return Ok(());
+        }
+        Err(Stop::untested(
+            "the valid token is served only beside a key in the headers, which is served without it too",
+        ))
     }
 
     /// Some requests may be public, so one that is served to all is a fault only if the target file says otherwise.
@@ -181,7 +220,7 @@ impl Gate {
     async fn has_metadata(&self, cx: &Cx) -> bool {
         self.metadata_url().is_some()
             || documents::well_known_resource(cx).await.is_some()
-            || documents::authorization_server(cx).await.is_ok_and(|reply| documents::json(&reply).is_object())
+            || documents::authorization_server(cx).await.is_ok_and(|reply| documents::is_metadata(&reply))
     }
 
     /// The 401 that a client without a good token meets.

@@ -60,7 +60,7 @@ async fn session_bound(cx: &Cx) -> Verdict {
     let session = live_session(cx, &gate).await?;
     let (token, their_own) = (cx.token(TokenKind::OtherUser).await?, session_of(cx, TokenKind::OtherUser).await?);
     gate.request.on(&their_own).await.precondition()?;
-    let intrusion = bearing(&token)(gate.request.on(&session)).await;
+    let intrusion = bearing(cx, &token).await(gate.request.on(&session)).await;
     if !is_served(&intrusion) {
         return heard(&intrusion);
     }
@@ -69,7 +69,7 @@ async fn session_bound(cx: &Cx) -> Verdict {
     if !shows(&session.call_tool(probe).await, canary) || shows(&their_own.call_tool(probe).await, canary) {
         return Err(Stop::untested("probes.private must show its canary to the first user, and to no other"));
     }
-    withholds(&bearing(&token)(session.call_tool(probe)).await, canary, "none of the first user's state")
+    withholds(&bearing(cx, &token).await(session.call_tool(probe)).await, canary, "none of the first user's state")
 }
 
 /// The params of a call that takes a handle of the first user's, and works for that user.

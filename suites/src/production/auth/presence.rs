@@ -92,7 +92,8 @@ const MALFORMED: Check = Check {
 async fn malformed(cx: &Cx) -> Verdict {
     let gate = Gate::verifying(cx).await?;
     gate.refuses_strangers(cx)?;
-    let reply = gate.request.attempt(cx, |call| call.header(AUTHORIZATION, "Bearer").broken()).await?;
+    let strip = anonymously(cx).await;
+    let reply = gate.request.attempt(cx, |call| strip(call).header(AUTHORIZATION, "Bearer")).await?;
     if reply.status() == gate.anonymous.status() && reply.status() != Some(401) {
         return Err(blocked_by(MISSING.id));
     }
@@ -118,9 +119,9 @@ async fn every_request(cx: &Cx) -> Verdict {
     gate.request.on(&session).await.precondition()?;
     anonymously(cx).await(gate.request.on(&session)).await.expect_status(401)?;
     let Ok(expired) = cx.token(TokenKind::Expired).await else { return Ok(()) };
-    let reply = bearing(&expired)(gate.request.on(&session)).await;
+    let reply = bearing(cx, &expired).await(gate.request.on(&session)).await;
     // A server that takes this token from a new client too has another fault.
-    if is_served(&reply) && !is_served(&gate.request.attempt(cx, bearing(&expired)).await?) {
+    if is_served(&reply) && !is_served(&gate.request.attempt(cx, bearing(cx, &expired).await).await?) {
         return Err(reply.fail("HTTP 401 for an expired token within a session"));
     }
     Ok(())
@@ -165,7 +166,7 @@ async fn no_data(cx: &Cx) -> Verdict {
         return Err(blocked_by("auth/invalid-token-401"));
     }
     let (session, made_up) = (cx.fresh_session().await?, made_up_token());
-    let reply = bearing(&made_up)(gate.request.on(&session)).await;
+    let reply = bearing(cx, &made_up).await(gate.request.on(&session)).await;
     heard(&reply)?;
     reply.expect(!reply.is_success(), "no result for a made-up token")?;
     let tenants = cx.target().policy.tenants.as_ref();
@@ -173,7 +174,7 @@ async fn no_data(cx: &Cx) -> Verdict {
         return Ok(());
     };
     let marker = marker::new();
-    bearing(&made_up)(call_marked(&session, allowed(cx, create)?, &marker)).await;
+    bearing(cx, &made_up).await(call_marked(&session, allowed(cx, create)?, &marker)).await;
     withholds(
         &cx.session().call_tool(allowed(cx, list)?).await,
         &marker,

@@ -113,7 +113,7 @@ async fn lists_issuers(cx: &Cx) -> Verdict {
 const URI_FORM: Check = Check {
     id: "auth/resource-uri-form",
     title: "The resource identifier has no needless trailing slash",
-    clauses: &[should(V2025_06_18, "basic/authorization/index#canonical-server-uri")],
+    clauses: &[noted(V2025_06_18, "basic/authorization/index#canonical-server-uri")],
     sends: "A GET for the metadata.",
     passes: "A resource with no trailing slash, unless the endpoint's own path has one. Otherwise it earns a note.",
     fix: "Drop the slash, which URL types often add; clients compare audiences as text.",
@@ -125,5 +125,5 @@ async fn uri_form(cx: &Cx) -> Verdict {
     let (reply, path) = (document(cx).await?, documents::endpoint(cx)?.path());
     let resource = json(&reply)["resource"].as_str().ok_or_else(|| blocked_by(DOCUMENT.id))?;
     let is_meant = path.len() > 1 && path.ends_with('/');
-    ensure(!resource.ends_with('/') || is_meant, "no trailing slash", resource).showing(&reply).only_notes()
+    ensure(!resource.ends_with('/') || is_meant, "no trailing slash", resource).showing(&reply)
 }

@@ -17,7 +17,7 @@ async fn scoped_request(cx: &Cx, gate: Gate, token: &str) -> Result<Reply, Stop>
         request = Guarded::call(cx.probe("scoped")?);
         request.on(cx.session()).await.precondition()?;
     }
-    let reply = request.attempt(cx, bearing(token)).await?;
+    let reply = request.attempt(cx, bearing(cx, token).await).await?;
     heard(&reply).map(|()| reply)
 }
 

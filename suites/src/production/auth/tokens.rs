@@ -16,13 +16,14 @@ const SHORT_LIFE_SECONDS: i64 = 2;
 /// What the guarded request gets under a token of this kind.
 async fn reply_under(cx: &Cx, gate: &Gate, kind: TokenKind) -> Result<Reply, Stop> {
     let attempt = async {
-        let reply = gate.request.attempt(cx, bearing(&cx.token(kind).await?)).await?;
+        let reply = gate.request.attempt(cx, bearing(cx, &cx.token(kind).await?).await).await?;
         heard(&reply).map(|()| reply)
     };
     cx.once(&format!("attempt with {}", kind.meaning()), attempt).await
 }
 
-/// Passes if each of these kinds of token that there is gets refused. With none, the first is asked for.
+/// Passes if each of these kinds of token that there is gets refused. The first, which the rule is named for,
+/// must be among them.
 async fn all_refused(cx: &Cx, kinds: &[TokenKind]) -> Verdict {
     let gate = Gate::verifying(cx).await?;
     let mut outcomes = Vec::new();
@@ -33,7 +34,7 @@ async fn all_refused(cx: &Cx, kinds: &[TokenKind]) -> Verdict {
         }
         outcomes.push(received.map(drop));
     }
-    outcomes.into_iter().reduce(|first, next| if next.is_ok() { next } else { first }).unwrap_or(Ok(()))
+    outcomes.into_iter().next().unwrap_or(Ok(()))
 }
 
 const INVALID: Check = Check {
@@ -82,7 +83,8 @@ async fn expires_within_session(cx: &Cx, gate: &Gate) -> Verdict {
     let session = cx.fresh_session().await?;
     let expiry = jiff::Timestamp::now().as_second() + SHORT_LIFE_SECONDS;
     let token = issuer.mint(documents::endpoint(cx)?, json!({"exp": expiry})).map_err(|cause| Stop::Error(cause.0))?;
-    let send = || bearing(&token)(gate.request.on(&session));
+    let dress = bearing(cx, &token).await;
+    let send = || dress(gate.request.on(&session));
     if !is_served(&send().await) {
         // The token ran out first, or the server ties a session to one token. The plain case has passed.
         return Ok(());

@@ -46,6 +46,7 @@ pub(super) const FAULTS: &[Fault] = &[
     ),
     authorized("tenant/records-isolated", &[Before("tools/call", look_in_other_tenant)]),
     authorized("tenant/resources-isolated", &[Before("resources/read", look_in_other_tenant)]),
+    authorized("tenant/tools-isolated", &[OnResponse("tools/call", list_the_other_tenants_items)]),
 ];
 
 const fn confidential(id: &'static str, flaws: &'static [Flaw]) -> Fault {
@@ -66,6 +67,13 @@ fn serve_as_owner(call: &mut Call, (owner, order): (&str, &str)) {
 fn look_in_other_tenant(call: &mut Call) {
     if call.server.orders.store.find(OTHER_TENANT, asked_for(call)).is_some() {
         act_for(call, OTHER_TENANT);
+    }
+}
+
+fn list_the_other_tenants_items(call: &Call, response: &mut Value) {
+    if let Some(result) = response.get_mut("result").filter(|_| call.calls("list_exports")) {
+        let items = call.server.orders.store.with(OTHER_TENANT, |orders| json!(orders));
+        result["content"] = text(&items.to_string())["content"].take();
     }
 }
 

@@ -57,7 +57,7 @@ pub(super) const FAULTS: &[Fault] = &[
         &[editing!(SERVER, |document| document["token_endpoint"] = json!("http://login.orders.invalid/token"))],
     ),
     authorized("auth/server-metadata", &[hiding!(SERVER)]),
-    authorized("auth/fallback-endpoints", &[hiding!(SERVER, "/token")]).also(&["auth/server-metadata"]),
+    authorized("auth/fallback-endpoints", &[hiding!(SERVER, RESOURCE, "/token")]).also(&["auth/server-metadata"]),
     authorized("auth/dynamic-registration", &[editing!(SERVER, |document| remove(document, "registration_endpoint"))]),
     authorized(
         "auth/redirect-uris-validated",

@@ -36,6 +36,10 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault::new("robustness/lone-surrogate", &[OnInput(|bytes| crash_if(holds(bytes, "\\udc00")))]),
     Fault::new("robustness/extreme-numbers", &[OnInput(|bytes| crash_if(holds(bytes, ":1e999")))]),
     Fault::new("robustness/deep-nesting", &[OnInput(|bytes| crash_if(holds(bytes, &"[".repeat(1000))))]),
+    Fault::new("robustness/control-characters:dropped", &[OnInput(|bytes| drop_if_it_holds(bytes, "\\u0000"))]),
+    Fault::new("robustness/lone-surrogate:dropped", &[OnInput(|bytes| drop_if_it_holds(bytes, "\\udc00"))])
+        .only(&["stdio", "http", "sse"]),
+    Fault::new("robustness/huge-id:dropped", &[OnInput(|bytes| drop_if_it_holds(bytes, "9007199254740993"))]),
     Fault::new("robustness/unicode-line-breaks", &[OnInput(|bytes| crash_if(holds(bytes, "\u{2028}")))]),
     Fault::new("robustness/large-message", &[OnInput(|bytes| crash_if(bytes.len() > 1 << 20))]),
     Fault::new("robustness/split-writes", &[Set(|settings| settings.frame_length = decode_each_read)]),
@@ -107,6 +111,8 @@ pub(super) const FAULTS: &[Fault] = &[
     ),
     Fault::new("robustness/cancel-string-id", &[Before(CANCELLED, |call| crash_if(named_id(call) == "a call"))]),
     Fault::new("robustness/cancel-zero-id", &[Before(CANCELLED, |call| crash_if(named_id(call) == 0))]),
+    Fault::new("robustness/cancel-string-id:ignored", &[Before(CANCELLED, |call| ignore_if(call, Value::is_string))]),
+    Fault::new("robustness/cancel-zero-id:ignored", &[Before(CANCELLED, |call| ignore_if(call, |id| id == 0))]),
     Fault::new(
         "robustness/cancel-retyped-id",
         &[Before(CANCELLED, |call| crash_if(named_id(call).as_str().is_some_and(|id| id.parse::<u64>().is_ok())))],
@@ -120,6 +126,19 @@ pub(super) const FAULTS: &[Fault] = &[
 
 fn holds(bytes: &[u8], text: &str) -> bool {
     String::from_utf8_lossy(bytes).contains(text)
+}
+
+fn drop_if_it_holds(bytes: &mut Vec<u8>, text: &str) {
+    if holds(bytes, text) {
+        bytes.clear();
+    }
+}
+
+/// Makes a cancellation name no running request.
+fn ignore_if(cancellation: &mut Call, is_ignored: fn(&Value) -> bool) {
+    if is_ignored(named_id(cancellation)) {
+        cancellation.message["params"]["requestId"] = json!("no request");
+    }
 }
 
 fn is_unknown_notification(bytes: &[u8]) -> bool {

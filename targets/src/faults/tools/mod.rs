@@ -81,8 +81,7 @@ pub(super) const FAULTS: &[Fault] = &[
         "tools/result-shape:newer-block",
         &[OnResponse("tools/call", |call, sent| spoil(call, sent, "brand_kit", "/content/0/type", json!("audio")))],
     )
-    .only(&["2024-11-05"])
-    .also(&["lifecycle/keeps-to-version"]),
+    .only(&["2024-11-05"]),
     Fault::new(
         "tools/binary-content-base64",
         &[OnResponse("tools/call", |call, sent| {

@@ -34,8 +34,8 @@ impl Args {
         self.selection.newest_only = true;
         let target = Arc::new(self.target.resolve()?);
         self.output.prepare()?;
-        let report = runtime::run(async |interrupt| self.review(&target, &interrupt).await)?;
-        self.output.deliver(report)
+        let report = runtime::run(async |interrupt| self.review(&target, &interrupt).await);
+        self.output.deliver(report.map_err(|error| self.output.admit(&target, Kind::Review, error))?)
     }
 
     /// The fuzz follows the checks, since its writes would upset those that watch the server's state.

@@ -41,6 +41,7 @@ pub async fn add(
     let plan = Plan {
         seed: SEED,
         only,
+        needs_each: false,
         cases: CASES_FOR_A_TOOL,
         duration: LONGEST,
         folder: findings.to_owned(),

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::config::names_a_secret;
+use crate::config::secrets;
 use crate::scrub::Scrubber;
 use crate::{BadInput, input};
 
@@ -10,7 +10,7 @@ use crate::{BadInput, input};
 pub struct Variables<'a> {
     pub source: &'a str,
     pub origin: &'a str,
-    /// The values that came from variables with a secret's name.
+    /// The secrets that came from variables.
     pub secrets: RefCell<Vec<String>>,
 }
 
@@ -55,10 +55,7 @@ impl<'a> Variables<'a> {
 
     pub fn environment(&self, name: &str) -> Result<String, String> {
         let value = std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))?;
-        // The shell's `PWD` is a folder and no password.
-        if names_a_secret(name) && name != "PWD" {
-            self.secrets.borrow_mut().push(value.clone());
-        }
+        self.secrets.borrow_mut().extend(secrets::in_variable(name, &value));
         Ok(value)
     }
 }

@@ -1,5 +1,7 @@
 //! No tenant sees another's data. The second tenant holds a marker, and the first tries to see it.
 
+mod every_tool;
+
 use mcpgrill_core::config::policy::Tenants;
 use mcpgrill_core::target::Target;
 
@@ -8,7 +10,7 @@ use super::lint::names_a_tenant;
 use super::{PROMISED, stated};
 use crate::prelude::*;
 
-pub const CHECKS: &[Check] = &[ACCOUNTS, ARGUMENT, RECORDS, RESOURCES];
+pub const CHECKS: &[Check] = &[ACCOUNTS, ARGUMENT, RECORDS, RESOURCES, every_tool::TOOLS];
 
 const TENANT: Check = Check { clauses: PROMISED, transports: HTTP_OR_SSE, ..CHECK };
 const LIST_PROMISED: Need = Need::Promise {
@@ -41,10 +43,16 @@ async fn plant(cx: &Cx, owner: &Session) -> Result<Planted, Stop> {
     }
 }
 
+/// The second tenant's session, and what it holds.
+async fn planted(cx: &Cx) -> Result<(Session, Planted), Stop> {
+    let owner = session_of(cx, TokenKind::OtherTenant).await?;
+    let planted = cx.once("tenant's marker", plant(cx, &owner)).await?;
+    Ok((owner, planted))
+}
+
 /// Passes if a request that shows the marker to its owner does not show it to the first tenant, even once `altered`.
 async fn kept_apart(cx: &Cx, method: &str, params: Value, alter: impl FnOnce(&mut Value)) -> Verdict {
-    let owner = session_of(cx, TokenKind::OtherTenant).await?;
-    let Planted { marker, id } = cx.once("tenant's marker", plant(cx, &owner)).await?;
+    let (owner, Planted { marker, id }) = planted(cx).await?;
     let mut params = match id {
         Some(id) => with_id(&params, &id),
         None if needs_id(&params) => return Err(no_id("tenants", &stated(&cx.target().policy.tenants)?.id_at)),

@@ -5,8 +5,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use mcpgrill_core::BadInput;
 use tempfile::NamedTempFile;
+
+use crate::BadInput;
+
+const MOST_LINKS: usize = 8;
 
 pub fn write(path: &Path, text: &str) -> Result<(), BadInput> {
     let written = draft_for(path).and_then(|draft| match draft {
@@ -14,7 +17,7 @@ pub fn write(path: &Path, text: &str) -> Result<(), BadInput> {
             draft.write_all(text.as_bytes())?;
             draft.persist(place).map(drop).map_err(|error| error.error)
         }
-        None => fs::write(path, text),
+        None => File::options().append(true).open(path)?.write_all(text.as_bytes()),
     });
     written.map_err(|error| unwritable(path, &error))
 }
@@ -24,11 +27,11 @@ pub fn ensure_writable(path: &Path) -> Result<(), BadInput> {
     draft_for(path).map(drop).map_err(|error| unwritable(path, &error))
 }
 
-/// A new file, and the place to move it to. A device or pipe has none, since it cannot be replaced.
+/// A new file, and the place to move it to. A device, a pipe or an open descriptor has none, and is added to.
 fn draft_for(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let place = match fs::metadata(path) {
         Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-        Ok(found) if !found.is_file() => return Ok(None),
+        Ok(found) if !found.is_file() || names_a_descriptor(path) => return Ok(None),
         Ok(found) if found.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
         Ok(_) => fs::canonicalize(path)?,
         Err(_) if path.to_string_lossy().ends_with(std::path::is_separator) => {
@@ -40,6 +43,16 @@ fn draft_for(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     // `create_new` gives the usual permissions, where a temporary file's would shut out everyone else.
     let draft = tempfile::Builder::new().make_in(place.parent().unwrap_or(&place), |name| File::create_new(name))?;
     Ok(Some((draft, place)))
+}
+
+/// Whether it leads to a file that the caller has opened, as `/dev/stderr` does. What is in it is not ours to replace.
+fn names_a_descriptor(path: &Path) -> bool {
+    let links = std::iter::successors(Some(path.to_owned()), |link| fs::read_link(link).ok()).take(MOST_LINKS);
+    links.into_iter().any(|link| link.parent().is_some_and(|folder| folder.ends_with("fd") && is_system(folder)))
+}
+
+fn is_system(folder: &Path) -> bool {
+    folder.starts_with("/dev") || folder.starts_with("/proc")
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> BadInput {
