@@ -2,6 +2,7 @@
 
 mod asking;
 mod batch;
+mod behaviour;
 mod caching;
 mod calls;
 mod cancel;
@@ -84,5 +85,5 @@ const AREAS: &[&[Check]] = &[
 
 /// Every check that `mcpgrill check` runs, in a fixed order.
 pub fn catalogue() -> impl Iterator<Item = &'static Check> {
-    AREAS.iter().chain(production::AREAS).copied().flatten()
+    AREAS.iter().chain(production::AREAS).chain(&[behaviour::CHECKS]).copied().flatten()
 }

@@ -11,6 +11,8 @@ pub(crate) const CHECKS: &[Check] = &[ONLY_MESSAGES_ON_STDOUT, ONE_MESSAGE_PER_L
 
 const ALWAYS: &[Clause] = &[must(V2024_11_05, "basic/transports/stdio")];
 const OVER_STDIO: Check = Check { transports: STDIO, ..CHECK };
+/// How many lines of noise are looked at for the call that made them.
+const MOST_TRACED: usize = 200;
 /// How far a message is followed over line breaks.
 const MOST_LINES_OF_A_MESSAGE: usize = 2000;
 
@@ -26,10 +28,34 @@ const ONLY_MESSAGES_ON_STDOUT: Check = Check {
 };
 
 fn only_messages_on_stdout(transcript: &Transcript, tally: &mut Tally) {
-    for (line, kind) in classify(&transcript.frames) {
-        let found = if line.bytes.trim_ascii().is_empty() { "an empty line" } else { "a line of other output" };
-        tally.record(ensure(kind != Line::Other, "only JSON-RPC messages", found).showing(line));
+    const EXPECTED: &str = "only JSON-RPC messages";
+    let (noise, messages): (Vec<_>, Vec<_>) =
+        classify(&transcript.frames).into_iter().partition(|(_, kind)| *kind == Line::Other);
+    if !messages.is_empty() {
+        tally.record(Ok(()));
     }
+    let Some((first, _)) = noise.first() else { return };
+    let what =
+        |line: &Frame| if line.bytes.trim_ascii().is_empty() { "an empty line" } else { "a line of other output" };
+    let caused = noise.iter().take(MOST_TRACED).find_map(|(line, _)| Some((*line, lone_call(transcript, line)?)));
+    tally.record(Err(match caused {
+        Some((line, call)) => {
+            let tool = call["params"]["name"].as_str().unwrap_or_default();
+            Stop::fail(EXPECTED, format!("{} during a call to {tool}", what(line)))
+                .showing(&call.exchange)
+                .showing(line)
+        }
+        None => Stop::fail(EXPECTED, what(first)).showing(*first),
+    }));
+}
+
+/// The call that `line` came during, if the server was working on nothing else.
+fn lone_call<'a>(transcript: &'a Transcript, line: &Frame) -> Option<&'a Request> {
+    let later = transcript.messages_after(line.seq).iter().filter_map(|answer| answer.request.as_ref());
+    let is_work = |sent: &&Request| !matches!(sent.method(), Some("ping" | "server/discover" | "subscriptions/listen"));
+    let mut open = later.filter(|sent| sent.exchange.seq < line.seq).filter(is_work);
+    let call = open.next().filter(|sent| sent.method() == Some("tools/call") && !sent.exchange.broken)?;
+    open.all(|other| other["params"]["name"] == call["params"]["name"]).then_some(call)
 }
 
 const ONE_MESSAGE_PER_LINE: Check = Check {

@@ -5,6 +5,7 @@ mod layer;
 mod prelude;
 
 mod batch;
+mod behaviour;
 mod caching;
 mod cancel;
 mod completion;
@@ -80,6 +81,7 @@ const FAULTS: &[&[Fault]] = &[
     elicitation::FAULTS,
     mrtr::FAULTS,
     tasks::FAULTS,
+    behaviour::FAULTS,
     fuzz::FAULTS,
     load::FAULTS,
     hostile::FAULTS,
@@ -93,6 +95,7 @@ const PROFILES: &[&[Profile]] = &[
     completion::PROFILES,
     sampling::PROFILES,
     elicitation::PROFILES,
+    behaviour::PROFILES,
     large::PROFILES,
     production::PROFILES,
 ];

@@ -5,6 +5,7 @@ pub mod desk;
 pub mod documents;
 pub mod exports;
 pub mod interactive;
+pub mod notes;
 pub mod prompts;
 pub mod resources;
 pub mod season;
@@ -19,6 +20,7 @@ pub const INSTRUCTIONS: &str = "Look up, create and export a shop's orders. Orde
 pub struct Orders {
     pub store: store::Store,
     pub exports: exports::Exports,
+    pub notes: notes::Notes,
     pub season: season::Season,
 }
 

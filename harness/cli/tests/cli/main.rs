@@ -1,6 +1,7 @@
 //! Tests that run the `mcpgrill` binary as a user would. They share one test binary, which keeps linking short.
 
 mod agreement;
+mod behaviour;
 mod catalogue;
 #[cfg(unix)]
 mod fatal_tools;

@@ -14,6 +14,7 @@ use crate::text::clip;
 
 /// A longer text is a document, even if it begins like an error.
 const LONGEST_ANNOUNCED: usize = 4000;
+const SHOWN_BYTES: usize = 200;
 const LONGEST_BARE: usize = 160;
 /// An object with more members is a record that has an error among its data.
 const MOST_MEMBERS: usize = 5;
@@ -82,12 +83,17 @@ pub fn has_quote(arguments: &Value) -> bool {
     any_within(arguments, &|value| value.as_str().is_some_and(|text| text.contains(['\'', '"'])))
 }
 
+/// The start of an error, on one line.
+pub fn first_words(text: &str) -> String {
+    clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_BYTES)
+}
+
 /// A few words for a failure's "found".
 impl fmt::Display for Complaint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = self.kind.map_or("a failure".to_owned(), |kind| kind.to_string());
         let form = if self.form == Form::Flagged { "" } else { ", returned as a success" };
-        write!(f, "{kind}{form}: {}", self.words.lines().next().unwrap_or_default())
+        write!(f, "{kind}{form}: {}", first_words(&self.words))
     }
 }
 

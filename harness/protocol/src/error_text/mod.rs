@@ -8,7 +8,7 @@ mod tests;
 
 use std::fmt;
 
-pub use complaint::{Complaint, Form, has_quote};
+pub use complaint::{Complaint, Form, first_words, has_quote};
 use patterns::*;
 pub use purpose::{Language, language_of, quotes_errors};
 use serde_json::Value;

@@ -1,7 +1,11 @@
 //! Advice on how tools are presented to a model. Each check speaks only where it is sure.
 
 pub mod collisions;
+mod hidden;
 mod words;
+mod writes;
+
+use std::collections::BTreeSet;
 
 use mcpgrill_core::config::names_a_credential;
 use mcpgrill_protocol::surface::Tool;
@@ -10,7 +14,17 @@ use url::Url;
 use self::words::{split, stems};
 use crate::prelude::*;
 
-pub const CHECKS: &[Check] = &[DESCRIBED, WHEN_TO_USE, ARGUMENTS, WRITES, IDENTITY, KEY_IN_URL, LIST_SIZE];
+pub const CHECKS: &[Check] = &[
+    DESCRIBED,
+    WHEN_TO_USE,
+    GUIDES_CHOICE,
+    ARGUMENTS,
+    writes::WRITES,
+    hidden::NOTHING_HIDDEN,
+    IDENTITY,
+    KEY_IN_URL,
+    LIST_SIZE,
+];
 
 const LINT: Check = Check {
     clauses: &[advice(V2024_11_05)],
@@ -25,16 +39,15 @@ const STEERING: &[&str] = &["use", "used", "useful", "when", "instead", "prefer"
 const ALIKE: f64 = 0.9;
 /// Comparing every pair of descriptions is only worth it for a list that a model could be given.
 const MOST_COMPARED: usize = 500;
+/// A description of this length leaves little doubt of what the tool is for.
+const ENOUGH_WORDS: usize = 15;
+const MOST_NAMED: usize = 5;
 /// Arguments that need no description.
 const PLAIN_ARGUMENTS: &[&str] =
     &["content", "description", "message", "name", "path", "paths", "query", "text", "title", "uri", "url"];
-const WRITING_VERBS: &[&str] = &[
-    "cancel", "create", "delete", "deploy", "drop", "edit", "insert", "move", "pay", "publish", "purge", "refund",
-    "remove", "rename", "revoke", "send", "update", "upload", "upsert", "write",
-];
 const TENANT_ARGUMENTS: &[&str] = &["tenant", "tenantid", "tenantname", "tenantslug"];
 const KEY_PARAMETERS: &[&str] = &["auth", "key", "token"];
-const BYTES_IN_A_TOKEN: usize = 4;
+pub const BYTES_IN_A_TOKEN: usize = 4;
 const MOST_TOKENS: usize = 10_000;
 
 pub fn names_a_tenant(argument: &str) -> bool {
@@ -93,17 +106,51 @@ const WHEN_TO_USE: Check = Check {
 };
 
 async fn when_to_use(cx: &Cx) -> Verdict {
-    let steers = |tool: &Tool| split(description(tool)).iter().any(|word| STEERING.contains(&word.as_str()));
     let silent = tools(cx)?.iter().filter(|tool| undescribed(tool).is_none() && !steers(tool)).take(MOST_COMPARED);
     let silent: Vec<_> = silent.map(|tool| (tool.name(), stems(description(tool)))).collect();
     each_tool(cx, "a word on when to use it", |tool| {
         let (_, own) = silent.iter().find(|(name, _)| *name == tool.name())?;
-        let (twin, _) = silent.iter().find(|(name, other)| {
-            *name != tool.name() && own.intersection(other).count() as f64 >= ALIKE * own.union(other).count() as f64
-        })?;
+        let (twin, _) = silent.iter().find(|(name, other)| are_twins((tool.name(), own), (name, other)))?;
         Some(format!("nearly the same description as {twin}"))
     })
     .await
+}
+
+fn steers(tool: &Tool) -> bool {
+    split(description(tool)).iter().any(|word| STEERING.contains(&word.as_str()))
+}
+
+/// Each is a name and the stems of its description. A word of a name that only one description has tells them apart.
+fn are_twins((name, own): (&str, &BTreeSet<String>), (other_name, other): (&str, &BTreeSet<String>)) -> bool {
+    name != other_name
+        && own.intersection(other).count() as f64 >= ALIKE * own.union(other).count() as f64
+        && stems(&format!("{name} {other_name}")).iter().all(|word| own.contains(word) == other.contains(word))
+}
+
+const GUIDES_CHOICE: Check = Check {
+    id: "lint/description-guides-choice",
+    title: "A short description says when to use the tool",
+    passes: "Where there is a choice of tools, each description has a word such as use or when, or 15 words.",
+    fix: "Add the situation that calls for the tool, and the tool to prefer otherwise.",
+    run: run!(guides_choice),
+    ..LINT
+};
+
+async fn guides_choice(cx: &Cx) -> Verdict {
+    let tools = tools(cx)?;
+    if tools.len() == 1 {
+        return Err(Stop::not_applicable("there is only one tool to choose"));
+    }
+    let is_terse = |tool: &&Tool| undescribed(tool).is_none() && !steers(tool) && is_short(description(tool));
+    let terse: Vec<_> = tools.iter().filter(is_terse).map(Tool::name).collect();
+    let more = if terse.len() > MOST_NAMED { format!(" and {} more", terse.len() - MOST_NAMED) } else { String::new() };
+    let found = format!("none for {}{more}", terse[..terse.len().min(MOST_NAMED)].join(", "));
+    ensure(terse.is_empty(), "a word on when to use each tool", found)
+}
+
+/// The words that steer are English, so no other script is judged.
+fn is_short(description: &str) -> bool {
+    description.is_ascii() && split(description).len() < ENOUGH_WORDS
 }
 
 const ARGUMENTS: Check = Check {
@@ -129,25 +176,6 @@ fn explains_itself(schema: &Value) -> bool {
     let branches = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
     telling.iter().any(|keyword| !schema[keyword].is_null() && schema[keyword] != "")
         || branches.chain(schema.get("items")).any(explains_itself)
-}
-
-const WRITES: Check = Check {
-    id: "lint/writes-annotated",
-    title: "A tool that writes says so in its annotations",
-    clauses: &[advice(V2025_03_26)],
-    passes: "A tool whose name begins with a verb such as create or delete has annotations, and is not marked read-only.",
-    fix: "Set readOnlyHint to false, and destructiveHint as it applies, so that clients know when to ask the user.",
-    run: run!(each_tool, "annotations that say that it writes", unmarked_write),
-    ..LINT
-};
-
-fn unmarked_write(tool: &Tool) -> Option<String> {
-    split(tool.name()).first().filter(|verb| WRITING_VERBS.contains(&verb.as_str()))?;
-    let hints = &tool["annotations"];
-    if hints["readOnlyHint"] == true {
-        return Some("readOnlyHint: true".to_owned());
-    }
-    (hints["readOnlyHint"].is_null() && hints["destructiveHint"].is_null()).then(|| "none".to_owned())
 }
 
 const IDENTITY: Check = Check {
@@ -224,10 +252,12 @@ mod tests {
     }
 
     #[test]
-    fn a_write_is_told_by_its_first_word() {
-        let read_only = |name| Tool(json!({"name": name, "annotations": {"readOnlyHint": true}}));
-        assert!(unmarked_write(&read_only("deleteOrder")).is_some());
-        assert!(unmarked_write(&read_only("get_update_status")).is_none());
+    fn descriptions_that_differ_as_the_names_do_are_no_twins() {
+        let told =
+            |verb| stems(&format!("{verb} a b1 b2 b3 b4 b5 b6 b7 b8 b9 c1 c2 c3 c4 c5 c6 c7 c8 c9 d1 d2 resource"));
+        let (get, delete) = (told("Get"), told("Delete"));
+        assert!(!are_twins(("resources_get", &get), ("resources_delete", &delete)));
+        assert!(are_twins(("resources_one", &get), ("resources_other", &delete)));
     }
 
     #[test]
