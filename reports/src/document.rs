@@ -100,6 +100,8 @@ fn command(document: &Document) -> &'static str {
             Kind::Review => "review",
             Kind::Fuzz => "fuzz",
             Kind::Load => "load",
+            Kind::Test => "test",
+            Kind::Record => "record",
         },
         Document::Diff(_) => "diff",
         Document::Matrix(_) => "matrix",

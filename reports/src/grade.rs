@@ -81,9 +81,7 @@ pub fn subject(report: &Report) -> String {
     let identity = if identity.is_empty() { identity } else { format!(" ({})", crate::words::one_line(&identity, 80)) };
     let revisions = match report.kind {
         Kind::Check => String::new(),
-        Kind::Review | Kind::Fuzz | Kind::Load => {
-            format!(", {}", crate::words::revisions(report.revisions.iter().copied()))
-        }
+        _ => format!(", {}", crate::words::revisions(report.revisions.iter().copied())),
     };
     format!("{}{identity} over {}{revisions}", report.target, report.transport)
 }

@@ -18,6 +18,7 @@ mod exit;
 #[cfg(feature = "tracing")]
 mod otlp;
 mod runtime;
+mod scenarios;
 mod suite;
 
 pub use serde_json::{Value, json};

@@ -82,10 +82,10 @@ impl Process {
             }
             None => (command, None),
         };
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(if target.shares_stderr { Stdio::inherit() } else { Stdio::piped() });
         group::lead(&mut command);
         let mut child = command.spawn().map_err(|error| launch_error(target, &error))?;
-        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) =
+        let (Some(id), Some(stdin), Some(stdout), stderr) =
             (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(CannotTest("the server's pipes could not be opened".to_owned()));
@@ -95,7 +95,7 @@ impl Process {
         let servers_status = if sandbox.is_some() { Sandbox::servers_status } else { std::convert::identity };
         tokio::spawn(async move { exited.send(child.wait().await.ok().map(servers_status)) });
         let process = Self { id, exit, tail: Tail::default(), sandbox, scratch, is_killed: AtomicBool::new(false) };
-        process.keep_tail_of(stderr);
+        stderr.into_iter().for_each(|stderr| process.keep_tail_of(stderr));
         Ok((process, stdin, stdout))
     }
 

@@ -25,6 +25,8 @@ pub struct Target {
     pub invocation: Vec<String>,
     pub scrubber: Scrubber,
     pub tracing: Option<Arc<Tracing>>,
+    /// A launched server writes to this process's stderr, so nothing of it is kept to explain a death.
+    pub shares_stderr: bool,
 }
 
 impl Target {
@@ -107,6 +109,7 @@ impl Target {
             surface: None,
             fuzz: None,
             load: None,
+            traffic: None,
             run: Run { version, started, ..Run::default() },
         }
     }

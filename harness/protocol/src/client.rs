@@ -1,8 +1,11 @@
 //! Playing the client's side: answering the server's requests, and giving input that a result asks for.
 
+mod answers;
+
 use serde_json::{Value, json};
 use smart_default::SmartDefault;
 
+pub use self::answers::Answers;
 use crate::generate::sample;
 use crate::jsonrpc::METHOD_NOT_FOUND;
 use crate::{Revision, marker};
@@ -22,6 +25,8 @@ pub struct Client {
     pub capabilities: Value,
     #[default(declining)]
     pub answer: Answerer,
+    /// They come before those of `answer`.
+    pub scripted: Answers,
 }
 
 impl Client {
@@ -37,7 +42,12 @@ impl Client {
         } else if revision >= Revision::V2025_06_18 {
             capabilities["elicitation"] = json!({});
         }
-        Self { capabilities, answer }
+        Self { capabilities, answer, ..Self::default() }
+    }
+
+    /// The result for one of the server's requests, unless it is to stay unanswered.
+    pub fn result_for(&self, request: &Value) -> Option<Value> {
+        self.scripted.to(request).or_else(|| (self.answer)(request))
     }
 
     /// The response to one of the server's requests, unless it is to stay unanswered.
@@ -47,7 +57,7 @@ impl Client {
             known.contains(&method) || (method.starts_with("tasks/") && self.capabilities.get("tasks").is_some())
         };
         let (member, value) = match request["method"].as_str().is_some_and(is_known) {
-            true => ("result", (self.answer)(request)?),
+            true => ("result", self.result_for(request)?),
             false => ("error", json!({"code": METHOD_NOT_FOUND, "message": "Method not found"})),
         };
         Some(json!({"jsonrpc": "2.0", "id": request["id"], member: value}))

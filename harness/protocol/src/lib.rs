@@ -1,6 +1,5 @@
 //! The Model Context Protocol as every command of mcpgrill speaks it. Nothing here does I/O.
 
-pub mod answers;
 pub mod argument;
 pub mod client;
 pub mod error_text;

@@ -7,8 +7,10 @@ mod load;
 pub mod offer;
 pub(crate) mod page;
 mod review;
+mod scenarios;
 mod style;
 mod traces;
+mod traffic;
 
 use std::collections::BTreeMap;
 
@@ -46,6 +48,8 @@ fn details(report: &Report, verbose: bool) -> String {
         if verdicts.is_empty() { verdicts } else { format!("\n{verdicts}") },
         fuzz::section(report),
         load::section(report),
+        scenarios::section(report),
+        traffic::section(report),
         failures::section(report, verbose),
         if verbose { listing(report, Status::Pass, "Passed") } else { String::new() },
         if verbose { listing(report, Status::NotApplicable, "Not applicable") } else { String::new() },
@@ -58,7 +62,8 @@ fn details(report: &Report, verbose: bool) -> String {
 
 /// The figures of a `fuzz` or `load` run, for the other formats to embed.
 pub(crate) fn plain_figures(report: &Report) -> String {
-    plain(&(fuzz::section(report) + &load::section(report) + &traces::section(report)))
+    let sections = [fuzz::section, load::section, scenarios::section, traffic::section, traces::section];
+    plain(&sections.map(|section| section(report)).concat())
 }
 
 pub(crate) fn plain_checklist(report: &Report) -> String {

@@ -49,7 +49,7 @@ impl ScriptedClient {
         let session = if cx.revision.is_stateless() || capabilities == Client::default().capabilities {
             cx.session().clone()
         } else {
-            let client = Client { capabilities: capabilities.clone(), answer: declining };
+            let client = Client { capabilities: capabilities.clone(), answer: declining, ..Client::default() };
             cx.shared_session(&name, &cx.options().client(client).listening()).await?
         };
         Ok(Self { session, capabilities, turn: cx.once(&name, async { Rc::default() }).await })

@@ -93,7 +93,8 @@ async fn outlast_the_server(cx: &Cx) -> Verdict {
     let hint = "give probes.samples a `input_timeout`: how long the server waits for the client";
     let timeout = probe.input_timeout.ok_or_else(|| Stop::untested(hint))?;
     let tasks = json!({"cancel": {}, "requests": {"sampling": {"createMessage": {}}}});
-    let client = Client { capabilities: json!({"sampling": {}, "tasks": tasks}), answer: never_finishing };
+    let client =
+        Client { capabilities: json!({"sampling": {}, "tasks": tasks}), answer: never_finishing, ..Client::default() };
     let session = cx.open(&cx.options().client(client).listening()).await?;
     session.call_tool(probe).within(timeout.saturating_add(cx.target().limits.timeout)).await;
     session.settle().await;

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod call;
 mod check;
 mod completions;
 mod diff;
@@ -12,12 +13,14 @@ mod load;
 mod matrix;
 #[cfg(feature = "load")]
 mod merge;
+mod record;
 mod render;
 mod replay;
 mod review;
 mod sandbox_init;
 mod serve;
 mod stock;
+mod test;
 mod tools;
 #[cfg(feature = "load")]
 mod worker;
@@ -53,6 +56,12 @@ pub enum Command {
     Check(Box<check::Args>),
     /// Show what a server offers, what its tools cost a model, and which mcpgrill may call
     Tools(Box<tools::Args>),
+    /// Call one tool, read a resource or get a prompt, and show the answer
+    Call(Box<call::Args>),
+    /// Run your own scenarios: calls, and what they must answer
+    Test(Box<test::Args>),
+    /// Stand between a real client and the server, and write a scenario and a report of their traffic
+    Record(Box<record::Args>),
     /// Find the smallest input that breaks a server
     Fuzz(Box<fuzz::Args>),
     /// Send a saved fuzz finding again
@@ -95,6 +104,9 @@ impl Command {
             Self::Review(args) => args.run(),
             Self::Check(args) => args.run(),
             Self::Tools(args) => args.run(),
+            Self::Call(args) => args.run(),
+            Self::Test(args) => args.run(),
+            Self::Record(args) => args.run(),
             Self::Fuzz(args) => args.run(),
             Self::Replay(args) => args.run(),
             #[cfg(feature = "load")]

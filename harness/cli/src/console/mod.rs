@@ -7,7 +7,7 @@ use std::io::Write;
 
 use mcpgrill_protocol::text::printable;
 #[cfg(feature = "cli")]
-pub use output::{STDOUT, is_stdout, print, print_or_save, progress_bar};
+pub use output::{STDOUT, is_stdout, keep_off_stdout, print, print_or_save, progress_bar};
 
 /// Writes a line of progress to stderr. It may quote a server.
 pub fn tell(line: &str) {

@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use mcpgrill_core::BadInput;
@@ -10,8 +11,19 @@ use mcpgrill_reports::file;
 /// What stands for stdout in place of a file.
 pub const STDOUT: &str = "-";
 
+static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Sends results to stderr from now on, since a client reads the protocol from stdout.
+pub fn keep_off_stdout() {
+    IS_STDOUT_TAKEN.store(true, Ordering::Relaxed);
+}
+
 /// Writes results to stdout. A reader that has seen enough and closes the pipe is no error, but a full disk is.
 pub fn print(text: &str) -> Result<(), BadInput> {
+    if IS_STDOUT_TAKEN.load(Ordering::Relaxed) {
+        let _ = anstream::stderr().write_all(text.as_bytes());
+        return Ok(());
+    }
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(BadInput(format!("cannot write to stdout: {error}")))

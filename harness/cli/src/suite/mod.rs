@@ -1,6 +1,7 @@
 //! The checks as the tests of a Rust crate.
 
 mod client;
+mod scenario_trials;
 #[cfg(test)]
 mod tests;
 
@@ -32,6 +33,7 @@ pub struct Suite {
     target: std::result::Result<Target, BadInput>,
     revisions: Vec<String>,
     baseline: Option<PathBuf>,
+    scenarios: Vec<PathBuf>,
     own: Vec<(String, OwnCheck)>,
 }
 
@@ -74,6 +76,12 @@ impl Suite {
         Self { baseline: Some(path.into()), ..self }
     }
 
+    /// Adds a test for each scenario in this file, or in the `*.toml` of this folder.
+    pub fn scenarios(mut self, path: impl Into<PathBuf>) -> Self {
+        self.scenarios.push(path.into());
+        self
+    }
+
     /// Adds a test that gets a session of its own in the newest revision, on a newly launched server.
     pub fn check(
         mut self,
@@ -90,7 +98,7 @@ impl Suite {
     }
 
     fn new(target: std::result::Result<Target, BadInput>) -> Self {
-        Self { target, revisions: Vec::new(), baseline: None, own: Vec::new() }
+        Self { target, revisions: Vec::new(), baseline: None, scenarios: Vec::new(), own: Vec::new() }
     }
 
     fn run_with(self, arguments: &Arguments) -> exit::Outcome {
@@ -106,7 +114,7 @@ impl Suite {
         let is_selected = |id: &&str| !arguments.list && !arguments.is_filtered_out(&Trial::test(*id, || Ok(())));
         let selected: Vec<_> = ids.iter().copied().filter(is_selected).map(str::to_owned).collect();
 
-        let mut trials = Vec::new();
+        let mut trials = scenario_trials::all(&self.scenarios, &target, baseline.as_ref(), arguments)?;
         let mut report = None;
         if !selected.is_empty() {
             let report = report.insert(grade(&target, Some(selected).filter(|some| some.len() < ids.len()))?);

@@ -57,3 +57,15 @@ fn a_server_that_cannot_be_tested_is_no_pass() {
     assert_eq!(run(Suite::command(["orders"]).program("no-such-server"), "ping/").0, Exit::CannotTest);
     assert_eq!(run(Suite::command(["orders"]).revision("2025"), "ping/").0, Exit::BadInput);
 }
+
+#[test]
+fn each_scenario_is_a_test() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let scenario = |name, item| {
+        format!("[[scenario]]\nname = '{name}'\n[[scenario.step]]\ntool = 'list_orders'\ncontains = '{item}'\n")
+    };
+    std::fs::write(&file, scenario("Right", "kettle") + &scenario("Wrong", "toaster")).unwrap();
+    let (exit, printed) = run(suite(None).scenarios(file.path()), "scenario");
+    assert!(exit == Exit::Failed && printed.contains(" 1 failed") && printed.contains("toaster"), "{printed}");
+    assert_eq!(run(suite(None).scenarios(file.path()), "scenario/right").0, Exit::Clean);
+}

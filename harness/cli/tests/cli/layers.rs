@@ -9,7 +9,7 @@ use regex::Regex;
 const LAYERS: &[&[&str]] = &[
     &["harness/protocol"],
     &["harness/core"],
-    &["harness/runner", "harness/fuzz", "harness/load", "suites", "reports"],
+    &["harness/runner", "harness/fuzz", "harness/load", "harness/scenarios", "harness/record", "suites", "reports"],
     &["harness/cli"],
 ];
 

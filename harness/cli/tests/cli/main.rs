@@ -21,6 +21,7 @@ mod released;
 mod reports;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod scenarios;
 mod support;
 mod tool_policy;
 mod tracing;

@@ -6,6 +6,7 @@ mod load;
 mod locust;
 mod production;
 mod rmcp_server;
+mod scenarios;
 mod servers;
 #[expect(dead_code, reason = "the command-line tests use the rest")]
 #[path = "../cli/support.rs"]
@@ -23,7 +24,7 @@ fn main() -> ExitCode {
     }
     let is_installed = real(".envs/installed.json").exists();
     let groups = [servers::trials, clients::trials, production::trials, load::trials, locust::trials, tracing::trials];
-    let trials = groups.into_iter().flat_map(|group| group());
+    let trials = groups.into_iter().flat_map(|group| group()).chain(scenarios::trials());
     let trials = trials.map(|trial| trial.with_ignored_flag(!is_installed));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

@@ -5,6 +5,7 @@ pub mod load;
 mod result;
 mod sdk;
 pub mod traces;
+pub mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -69,6 +70,8 @@ pub struct Report {
     pub fuzz: Option<fuzz::FuzzReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load: Option<load::LoadReport>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<traffic::Traffic>,
     pub run: Run,
 }
 
@@ -79,6 +82,8 @@ pub enum Kind {
     Review,
     Fuzz,
     Load,
+    Test,
+    Record,
 }
 
 /// Whatever varies between runs of an unchanged server.

@@ -42,17 +42,22 @@ pub struct Server {
 impl Server {
     /// Launches an HTTP target and finds out which transport it speaks. A stdio target is launched by each session.
     pub async fn start(target: Arc<Target>) -> Result<Self, CannotTest> {
+        let mut server = Self::launch_unasked(target).await?;
+        if server.transport == Transport::Http {
+            server.detect_transport().await?;
+        }
+        Ok(server)
+    }
+
+    /// As [`Self::start`], but nothing is sent, so a URL is presumed to speak Streamable HTTP.
+    pub async fn launch_unasked(target: Arc<Target>) -> Result<Self, CannotTest> {
         let fixtures = Arc::new(Fixtures::start(&target).await?);
         let transport = if target.url.is_some() { Transport::Http } else { Transport::Stdio };
         let budget = Arc::new(Budget::new(target.limits.max_message_bytes()));
         let (launches, noop, refusal) = Default::default();
         let unlaunched =
             Self { target, fixtures, transport, endpoint: None, launched: None, launches, noop, refusal, budget };
-        let mut server = unlaunched.launch().await?;
-        if transport == Transport::Http {
-            server.detect_transport().await?;
-        }
-        Ok(server)
+        unlaunched.launch().await
     }
 
     /// Stops a launched server and launches it again. One that was already running is left as it is.

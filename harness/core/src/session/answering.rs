@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use mcpgrill_protocol::client::Answerer;
+use mcpgrill_protocol::client::{Answerer, Answers};
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
@@ -13,6 +13,11 @@ impl Session {
     /// Changes how the server's requests are answered, for every handle on this session.
     pub fn answer_with(&self, answer: Answerer) {
         self.state().client.answer = answer;
+    }
+
+    /// Gives these answers from now on, wherever they have one.
+    pub fn script(&self, answers: Answers) {
+        self.state().client.scripted = answers;
     }
 
     /// Answers one of the server's requests. Each is offered here as it arrives, so this is for one that was held back.
@@ -36,12 +41,12 @@ pub(super) async fn serve(session: Weak<Shared>, mut requests: mpsc::Receiver<Me
 impl Call {
     /// As [`Self::answering`], with the session's own answers.
     pub(super) fn with_input_for(&self, reply: &Reply) -> Option<Self> {
-        let answer = self.session.state().client.answer;
-        self.answering(reply, answer)
+        let client = reply.needs_input().then(|| self.session.state().client.clone())?;
+        self.answering(reply, |ask| client.result_for(ask))
     }
 
     /// The retry that gives what an `input_required` reply asks for. `None` if `answer` leaves any unanswered.
-    pub fn answering(&self, reply: &Reply, answer: Answerer) -> Option<Self> {
+    pub fn answering(&self, reply: &Reply, answer: impl Fn(&Value) -> Option<Value>) -> Option<Self> {
         if !reply.needs_input() || !self.json["params"].is_object() {
             return None;
         }

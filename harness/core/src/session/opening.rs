@@ -208,11 +208,18 @@ impl Session {
         }
         self.adopt(self.initialize(self.revision().as_str()).await)?;
         self.confirm().await;
-        if listens && self.transport() == Transport::Http {
+        if listens {
+            self.listen().await;
+        }
+        Ok(())
+    }
+
+    /// Opens the GET stream of Streamable HTTP.
+    pub async fn listen(&self) {
+        if self.transport() == Transport::Http {
             // Some servers send no headers until they have an event.
             self.http(Method::GET).send().head_within(self.target().limits.grace).await;
         }
-        Ok(())
     }
 
     async fn discover(&self) -> Result<(), NotOpened> {

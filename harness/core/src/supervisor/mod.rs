@@ -1,6 +1,7 @@
 //! One server with one open session: telling whether it still serves, and starting it again.
 
 mod health;
+mod reset;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use mcpgrill_protocol::Revision;
 use mcpgrill_protocol::listing::Listing;
 use mcpgrill_protocol::surface::Surface;
 use mcpgrill_protocol::tool_policy::ToolPolicy;
+pub use reset::reset;
 
 use crate::CannotTest;
 use crate::process::Process;

@@ -100,6 +100,13 @@ impl Log {
         exchange
     }
 
+    /// Puts a send that was drained back, since its answer may still come.
+    pub fn record_again(&self, exchange: &Arc<Exchange>) {
+        let mut state = self.state.lock();
+        state.asked.extend(Request::all_in(exchange).filter_map(|it| Some((it.get("id")?.to_string(), it))));
+        state.transcript.exchanges.push(Arc::clone(exchange));
+    }
+
     pub fn record_head(&self, exchange: &Exchange, head: Head) {
         let _ = exchange.head.set(head);
         self.changed.notify_waiters();

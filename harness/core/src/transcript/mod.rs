@@ -7,6 +7,7 @@ mod log;
 mod message;
 mod sampled;
 pub(crate) mod stalls;
+mod tap;
 mod unread;
 
 use std::collections::HashSet;
@@ -21,6 +22,7 @@ use mcpgrill_protocol::{Revision, Transport};
 pub use message::{Frame, Message};
 pub use sampled::SampledExchange;
 use serde_json::Value;
+pub use tap::Tap;
 
 /// The position of a send or receipt within its transcript.
 pub type Seq = u64;

@@ -2,12 +2,11 @@
 
 pub(crate) mod run;
 
-use std::process::Stdio;
 use std::sync::Arc;
 
 use mcpgrill_core::CannotTest;
-use mcpgrill_core::process::{self, Process};
-use mcpgrill_core::supervisor::Supervisor;
+use mcpgrill_core::process::Process;
+use mcpgrill_core::supervisor::{Supervisor, reset};
 use mcpgrill_core::target::Target;
 use mcpgrill_core::transcript::Transcript;
 use mcpgrill_protocol::Revision;
@@ -76,21 +75,4 @@ impl Executor {
 /// Whether what a tool wrote may still be there after a restart.
 pub(crate) fn may_keep_state(target: &Target) -> bool {
     target.reset.is_empty() && !target.passes(SCRATCH) && !target.is_sandboxed()
-}
-
-async fn reset(target: &Target) -> Result<(), CannotTest> {
-    // Each launch in the sandbox starts from the host's files, which the command would change for good.
-    if target.reset.is_empty() || target.is_sandboxed() {
-        return Ok(());
-    }
-    let mut command = process::command(target, target.reset.iter().cloned())?;
-    command.envs(&target.env).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let timeout = target.limits.startup_timeout;
-    let problem = match tokio::time::timeout(timeout, command.status()).await {
-        Ok(Ok(status)) if status.success() => return Ok(()),
-        Ok(Ok(status)) => format!("failed ({status})"),
-        Ok(Err(error)) => format!("could not be run: {error}"),
-        Err(_) => format!("did not end within {timeout:?} (--startup-timeout)"),
-    };
-    Err(CannotTest(format!("the reset command `{}` {problem}", target.reset.join(" "))))
 }

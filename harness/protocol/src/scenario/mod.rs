@@ -78,7 +78,7 @@ pub struct Step {
     pub retry: Option<Duration>,
     /// If the answer is held against a snapshot, the paths that may differ.
     pub snapshot: Option<Vec<Path>>,
-    /// An object for [`crate::answers::Answers`].
+    /// An object for [`crate::client::Answers`].
     pub answers: Option<Template>,
 }
 

@@ -1,12 +1,14 @@
 //! `mcpgrill init`.
 
 mod connection;
+mod first_scenario;
 mod suggestions;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mcpgrill_core::config::Probe;
+use mcpgrill_core::config::scenario::draft::DraftStep;
 use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_core::target::Target;
 use mcpgrill_core::{BadInput, CannotTest};
@@ -39,6 +41,7 @@ struct Survey {
     surface: Surface,
     /// A call that succeeded.
     ok: Option<Probe>,
+    steps: Vec<DraftStep>,
 }
 
 impl Args {
@@ -62,6 +65,7 @@ impl Args {
         if let Some(path) = file {
             let flag = if path == DEFAULT_FILE { String::new() } else { format!(" --target {}", path.display()) };
             console::tell(&format!("wrote {}; now run `mcpgrill check{flag}`", path.display()));
+            first_scenario::write(path, &survey.steps)?;
         }
         if !connection.variables.is_empty() {
             console::tell(&format!("it holds no secret, so set these first: {}", connection.variables.join(", ")));
@@ -76,24 +80,25 @@ async fn survey(target: &Arc<Target>) -> Result<Survey, CannotTest> {
         return Err(CannotTest(obstacle.clone()));
     }
     let surface = report.surface.unwrap_or_default();
-    let ok = successful_call(target, &report.revisions, &surface).await?;
-    Ok(Survey { revisions: report.revisions, surface, ok })
+    let (ok, steps) = successful_calls(target, &report.revisions, &surface).await?;
+    Ok(Survey { revisions: report.revisions, surface, ok, steps })
 }
 
-async fn successful_call(
+async fn successful_calls(
     target: &Arc<Target>,
     revisions: &[Revision],
     surface: &Surface,
-) -> Result<Option<Probe>, CannotTest> {
+) -> Result<(Option<Probe>, Vec<DraftStep>), CannotTest> {
     // The file will be used without the sandbox too.
     let policy = target.tool_policy(&surface.tools).sandboxed(false);
     if policy.quick_tools(&surface.tools).next().is_none() {
-        return Ok(None);
+        return Ok((None, Vec::new()));
     }
     let supervisor = Supervisor::start(target, revisions).await?;
     let found = supervisor.session.find_working_call(policy.quick_tools(&supervisor.surface.tools)).await;
+    let steps = first_scenario::steps(&supervisor).await;
     supervisor.stop().await;
-    Ok(found)
+    Ok((found, steps))
 }
 
 /// A value as TOML on one line, unless it cannot be written so that it reads back the same.

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::client::declining;
-use crate::{Revision, client};
+use super::{Client, declining};
+use crate::Revision;
 
 /// An object with any of `elicitation` (a form's fields, or an action), `sampling` (a text) and `roots` (URIs).
 #[derive(Debug, Clone, Default)]
@@ -12,7 +12,7 @@ pub struct Answers(pub Value);
 impl Answers {
     /// What a client that gives these answers declares.
     pub fn capabilities(&self, revision: Revision) -> Value {
-        let Value::Object(mut all) = client::Client::capable(revision, declining).capabilities else {
+        let Value::Object(mut all) = Client::capable(revision, declining).capabilities else {
             return json!({});
         };
         all.retain(|name, _| self.0.get(name).is_some());

@@ -1,0 +1,42 @@
+//! The figures of the traffic that `record` passed on.
+
+use std::collections::BTreeMap;
+
+use mcpgrill_core::report::Report;
+
+use super::style::{draw, field, heading, line};
+use crate::table::{Cell, Table, Tone};
+use crate::words::{count, one_line, some_of};
+
+const NAME_BYTES: usize = 50;
+const NAMED: usize = 10;
+
+pub(super) fn section(report: &Report) -> String {
+    let Some(traffic) = &report.traffic else { return String::new() };
+    let counted = |counts: &BTreeMap<String, u64>| {
+        some_of(counts.iter().map(|(name, number)| format!("{} ({number})", one_line(name, NAME_BYTES))), NAMED)
+    };
+    let mut text = heading(count(traffic.requests as usize, "request"));
+    if let Some(share) = (traffic.handshakes_succeeded * 100).checked_div(traffic.handshakes) {
+        let (succeeded, all) = (traffic.handshakes_succeeded, traffic.handshakes);
+        text += &field("opened", format!("{succeeded} of {all} handshakes succeeded ({share}%)"));
+    }
+    for (label, counts) in [("revisions", &traffic.revisions), ("errors", &traffic.errors)] {
+        text += &field(label, if counts.is_empty() { "none".to_owned() } else { counted(counts) });
+    }
+    let titles =
+        ["tool", ">calls", ">failed", ">invalid", ">p50 ms", ">p95 ms", ">max ms", ">mean tokens", ">max tokens"];
+    let mut table = Table::new(titles);
+    for (name, tool) in &traffic.tools {
+        let warned = |number| Cell::new(if number > 0 { Tone::Warn } else { Tone::Plain }, number);
+        let invalid = tool.invalid_arguments.map_or("?".into(), warned);
+        let counts = [one_line(name, NAME_BYTES).into(), tool.calls.into(), warned(tool.failed), invalid];
+        let times = [tool.p50_ms, tool.p95_ms, tool.max_ms].map(|time| format!("{time:.1}").into());
+        table.row(
+            counts.into_iter().chain(times).chain([tool.mean_result_tokens, tool.max_result_tokens].map(Cell::from)),
+        );
+    }
+    text.extend((!table.rows.is_empty()).then(|| format!("\n{}", draw(&table))));
+    text.extend(traffic.notes.iter().map(|note| line(Tone::Warn, note)));
+    text
+}
