@@ -82,7 +82,11 @@ impl Process {
             }
             None => (command, None),
         };
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(if target.shares_stderr { Stdio::inherit() } else { Stdio::piped() });
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(if target.shares_stderr {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        });
         group::lead(&mut command);
         let mut child = command.spawn().map_err(|error| launch_error(target, &error))?;
         let (Some(id), Some(stdin), Some(stdout), stderr) =

@@ -5,8 +5,9 @@ use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 
 /// Patterns in which `*` also matches `/`.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "Vec<String>")]
+#[schemars(with = "Vec<String>")]
 pub struct Globs(Vec<GlobMatcher>);
 
 impl Globs {

@@ -8,7 +8,7 @@ use crate::Globs;
 use crate::surface::Tool;
 
 /// The `[tools]` table of a target file.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolRules {
     pub allow: Globs,

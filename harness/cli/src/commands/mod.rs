@@ -18,6 +18,7 @@ mod render;
 mod replay;
 mod review;
 mod sandbox_init;
+mod schema;
 mod serve;
 mod stock;
 mod test;
@@ -87,6 +88,8 @@ pub enum Command {
     List(Box<list::Args>),
     /// Explain one check: its rule, what is sent, what passes, and the usual fix
     Explain(Box<explain::Args>),
+    /// Print the JSON Schema of a target file or a scenario file, for an editor
+    Schema(Box<schema::Args>),
     /// Run the reference server
     Serve(Box<serve::Args>),
     /// Print a shell's completion script
@@ -121,6 +124,7 @@ impl Command {
             Self::Init(args) => args.run(),
             Self::List(args) => args.run(),
             Self::Explain(args) => args.run(),
+            Self::Schema(args) => args.run(),
             Self::Serve(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::SandboxInit => sandbox_init::run(),

@@ -13,7 +13,7 @@ use super::Config;
 pub(crate) const ISSUER: &str = "{issuer}";
 pub(crate) const JWKS: &str = "{jwks}";
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Auth {
     /// Tokens from the user's own issuer. Each takes the place of the one that the test issuer would mint.
@@ -29,7 +29,7 @@ pub struct Auth {
     pub contact_endpoints: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, schemars::JsonSchema)]
 #[serde(field_identifier, rename_all = "snake_case")]
 pub enum TokenKind {
     Valid,
@@ -89,7 +89,7 @@ impl TokenKind {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, deny_unknown_fields, expecting = "a token is a string, or { command = [\"…\"] } to print one")]
 pub enum TokenSource {
     Fixed(String),
@@ -97,7 +97,7 @@ pub enum TokenSource {
 }
 
 /// How the test issuer mints tokens.
-#[derive(Debug, Clone, Deserialize, SmartDefault)]
+#[derive(Debug, Clone, Deserialize, SmartDefault, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct IssuerSettings {
     /// 0 picks a free one.
@@ -124,7 +124,7 @@ pub struct IssuerSettings {
     pub leeway: Option<Duration>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Algorithm {
     Rs256,

@@ -10,7 +10,7 @@ use crate::BadInput;
 
 pub(crate) const MIB: usize = 1 << 20;
 
-#[derive(Debug, Clone, Copy, Deserialize, SmartDefault)]
+#[derive(Debug, Clone, Copy, Deserialize, SmartDefault, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// How long an answer may take.

@@ -8,6 +8,7 @@ mod limits;
 pub mod policy;
 pub mod probe;
 pub mod scenario;
+pub mod schema;
 mod secrets;
 mod time;
 pub mod workload;
@@ -34,7 +35,7 @@ use crate::BadInput;
 pub const PORT: &str = "{port}";
 
 /// A server and how to treat it. A target file is this struct in TOML.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub name: Option<String>,

@@ -11,7 +11,7 @@ use smart_default::SmartDefault;
 
 use super::Probe;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// Text that no log message, failure or audit record may show.
@@ -26,7 +26,7 @@ pub struct Policy {
 }
 
 /// A tool call that a promise names.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, schemars::JsonSchema)]
 pub struct ToolCall(pub Probe);
 
 impl<'de> Deserialize<'de> for ToolCall {
@@ -37,11 +37,11 @@ impl<'de> Deserialize<'de> for ToolCall {
 }
 
 /// Where a creating call's result holds the new id: a JSON pointer into its structured content or JSON text.
-#[derive(Debug, Clone, Deserialize, SmartDefault)]
+#[derive(Debug, Clone, Deserialize, SmartDefault, schemars::JsonSchema)]
 pub struct IdPointer(#[default("/id")] pub String);
 
 /// No tenant sees another's data.
-#[derive(Debug, Clone, Deserialize, SmartDefault)]
+#[derive(Debug, Clone, Deserialize, SmartDefault, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tenants {
     /// The tenants of the valid and of the other tenant's token.
@@ -63,7 +63,7 @@ pub struct Tenants {
 }
 
 /// A state handle serves only the user who made it.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Handles {
     pub create: ToolCall,
@@ -73,7 +73,7 @@ pub struct Handles {
     pub read: ToolCall,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RateLimit {
     /// How many calls of one tool a tenant may make in each window.
@@ -99,7 +99,7 @@ pub struct RateLimit {
 }
 
 /// Where a rate limit's refusal says how long to wait.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RefusalForm {
     #[default]
@@ -109,7 +109,7 @@ pub enum RefusalForm {
 }
 
 /// A creating call that is sent again creates nothing more.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Idempotency {
     pub create: ToolCall,
@@ -120,7 +120,7 @@ pub struct Idempotency {
 }
 
 /// The server copes when the service at `{downstream}` does not.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Downstream {
     /// A call that uses the service.
@@ -140,7 +140,7 @@ pub struct Downstream {
 }
 
 /// Each call leaves a line of JSON in a file.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Audit {
     pub file: String,
@@ -152,7 +152,7 @@ pub struct Audit {
     pub within: Option<Duration>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, schemars::JsonSchema)]
 #[serde(field_identifier, rename_all = "snake_case")]
 pub enum AuditField {
     RequestId,
@@ -166,7 +166,7 @@ pub enum AuditField {
 }
 
 /// A session opened at the target's URL works at this one too.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Replicas {
     pub url: String,

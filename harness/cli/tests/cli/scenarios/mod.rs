@@ -3,6 +3,7 @@
 mod calling;
 mod recording;
 mod running;
+mod schemas;
 
 use serde_json::Value;
 

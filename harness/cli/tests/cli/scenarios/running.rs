@@ -10,7 +10,7 @@ use super::{assert_fits_the_schema, results, scenario};
 use crate::mock::{Shop, response, tool};
 use crate::support::{Folder, statuses};
 
-const READ_BACK: &str = "\
+pub const READ_BACK: &str = "\
 tool = 'create_order'
 arguments = { item = '{unique}', quantity = 2 }
 capture = { order = '$.id' }

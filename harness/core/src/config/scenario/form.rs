@@ -34,7 +34,6 @@ pub(super) struct Scenario {
     pub weight: Option<NonZeroU32>,
     /// The pause after each step, under load.
     #[serde(default, deserialize_with = "optional_duration")]
-    #[schemars(with = "Option<String>")]
     pub think: Option<Duration>,
     /// `mcpgrill record` wrote it, so it calls only tools that are harmless or allowed.
     #[serde(default)]
@@ -86,7 +85,6 @@ pub(super) struct Step {
     pub lacks: Option<Spanned<Texts>>,
     /// How soon the answer comes, such as "200ms".
     #[serde(default, deserialize_with = "optional_duration")]
-    #[schemars(with = "Option<String>")]
     pub within: Option<Duration>,
     /// So many calls at once.
     pub parallel: Option<NonZeroUsize>,
@@ -96,11 +94,9 @@ pub(super) struct Step {
     pub caller: Option<Spanned<String>>,
     /// The pause after this step, under load.
     #[serde(default, deserialize_with = "optional_duration")]
-    #[schemars(with = "Option<String>")]
     pub think: Option<Duration>,
     /// For how long to call again while the step fails, such as "5s".
     #[serde(default, deserialize_with = "optional_duration")]
-    #[schemars(with = "Option<String>")]
     pub retry: Option<Duration>,
     /// Holds the answer against the one that `--update` saved.
     #[serde(default)]

@@ -16,7 +16,7 @@ pub const HIGHEST_RATE: f64 = 10_000_000.0;
 const MOST_SESSIONS: usize = 1_000_000;
 const MOST_THREADS: usize = 256;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Workload {
     pub sessions: Option<NonZeroUsize>,
@@ -49,7 +49,7 @@ pub struct Workload {
 }
 
 /// A steady move from the load before it. What it leaves out stays as it was.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stage {
     #[serde(deserialize_with = "duration")]
@@ -59,7 +59,7 @@ pub struct Stage {
 }
 
 /// One operation of the mix. It names exactly one of `tool`, `resource`, `prompt` and `list`.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Entry {
     /// What reports and thresholds call it.

@@ -17,8 +17,9 @@ const MEASURES: &[(&str, Measure)] = &[
     ("handshake-errors", Measure::HandshakeErrors),
 ];
 
-#[derive(Debug, Clone, PartialEq, Deserialize, derive_more::Display)]
+#[derive(Debug, Clone, PartialEq, Deserialize, derive_more::Display, schemars::JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 #[display("{text}")]
 pub struct Threshold {
     text: String,
