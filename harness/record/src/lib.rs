@@ -9,3 +9,4 @@ mod script;
 pub mod stdio;
 
 pub use recorder::Recorder;
+pub use script::{Script, Seen};

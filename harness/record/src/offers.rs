@@ -1,8 +1,10 @@
 //! The values in results that a later call may take up, and where each was first seen.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::{DefaultHasher, Hasher};
 
 use mcpgrill_core::config::scenario::draft::{member_path, names_an_id};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const MOST_KEPT: usize = 20_000;
@@ -13,7 +15,7 @@ const MOST_ALIKE: usize = 8;
 /// A shorter word, or one with no digit, is hardly an id unless its name says so.
 const SHORTEST_ID: usize = 4;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Offer {
     pub step: usize,
     /// What the step writes to capture it.
@@ -24,13 +26,13 @@ pub(crate) struct Offer {
     context: String,
 }
 
-#[derive(Debug, Default)]
+/// It keeps only a hash of each value, since it may be saved.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Offers {
-    /// By the value's JSON text.
-    all: HashMap<String, Vec<Offer>>,
-    order: VecDeque<String>,
+    all: HashMap<u64, Vec<Offer>>,
+    order: VecDeque<u64>,
     /// What the client came up with itself. A server that repeats it offers nothing.
-    given: HashSet<String>,
+    given: HashSet<u64>,
     room: usize,
 }
 
@@ -38,7 +40,7 @@ impl Offers {
     pub fn note_given(&mut self, name: &str, value: &Value) {
         let words = value.as_str().into_iter().flat_map(|text| ids_in(text).map(|(_, word)| json!(word)));
         for value in words.chain(may_be_id(name, value).then(|| value.clone())).filter(Value::is_string) {
-            self.given.extend((self.given.len() < MOST_KEPT).then(|| value.to_string()));
+            self.given.extend((self.given.len() < MOST_KEPT).then(|| hash(&value)));
         }
     }
 
@@ -54,7 +56,7 @@ impl Offers {
 
     /// Where an argument called `name` got its value from, if from a result.
     pub fn source(&self, name: &str, value: &Value) -> Option<&Offer> {
-        let offers = self.all.get(&value.to_string()).filter(|_| may_be_id(name, value))?;
+        let offers = self.all.get(&hash(value)).filter(|_| may_be_id(name, value))?;
         let thing = name.to_lowercase().replace(['_', '-'], "");
         let thing = thing.trim_end_matches('s').trim_end_matches("id");
         offers.iter().find(|offer| offer.context.replace(['_', '-'], "").contains(thing)).or(offers.first())
@@ -89,10 +91,10 @@ impl Offers {
     }
 
     fn keep(&mut self, value: &Value, offer: Option<Offer>) {
-        let key = value.to_string();
+        let key = hash(value);
         let Some(offer) = offer.filter(|_| !self.given.contains(&key)) else { return };
         self.room = self.room.saturating_sub(1);
-        let alike = self.all.entry(key.clone()).or_default();
+        let alike = self.all.entry(key).or_default();
         self.order.extend(alike.is_empty().then_some(key));
         if alike.len() < MOST_ALIKE {
             alike.push(offer);
@@ -101,6 +103,12 @@ impl Offers {
             self.order.pop_front().and_then(|oldest| self.all.remove(&oldest));
         }
     }
+}
+
+fn hash(value: &Value) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(value.to_string().as_bytes());
+    hasher.finish()
 }
 
 /// A word such as `open`, or a small count, is found in results by chance.

@@ -10,14 +10,13 @@ use mcpgrill_core::target::Target;
 use mcpgrill_core::transcript::{Budget, Exchange, HttpRequest, Message, Request, Transcript};
 use mcpgrill_protocol::framing::sse::EventFields;
 use mcpgrill_protocol::handshake::{DISCOVER, INITIALIZE};
-use mcpgrill_protocol::scenario::Answer;
 use mcpgrill_protocol::surface::{Surface, Tool};
 use mcpgrill_protocol::{Revision, Transport, meta};
 use serde_json::Value;
 
 use crate::conversation::Conversation;
 use crate::figures::{Figures, MOST_NAMES, entry};
-use crate::script::{MOST_STEPS, Script};
+use crate::script::Seen;
 
 /// Most clients leave without a word, so beyond this many the one that has been quiet longest is forgotten.
 const MOST_CONVERSATIONS: usize = 256;
@@ -41,7 +40,7 @@ pub struct Recorder {
     /// Those in the client's headers that the scrubber has been taught.
     pub(crate) credentials: BTreeSet<String>,
     pub(crate) figures: Figures,
-    script: Script,
+    seen: Vec<Seen>,
 }
 
 impl Recorder {
@@ -58,18 +57,14 @@ impl Recorder {
             client_capabilities: Value::Null,
             credentials: BTreeSet::new(),
             figures: Figures::default(),
-            script: Script::new(target.scrubber.clone()),
+            seen: Vec::new(),
             target,
         }
     }
 
-    /// The scenario so far, as the text of a file.
-    pub fn scenario(&self, name: &str) -> String {
-        self.script.to_toml(name)
-    }
-
-    pub fn steps(&self) -> usize {
-        self.script.steps()
+    /// What has passed since it was last asked. Asking often keeps memory flat.
+    pub fn take_seen(&mut self) -> Vec<Seen> {
+        std::mem::take(&mut self.seen)
     }
 
     pub fn finish(&mut self) -> Report {
@@ -81,11 +76,6 @@ impl Recorder {
             report.transport = transport;
         }
         report.revisions = Vec::from_iter(BTreeSet::from_iter(self.monitors.keys().map(|(revision, _)| *revision)));
-        if self.script.is_full {
-            self.figures
-                .notes
-                .insert(format!("the scenario holds only the first calls: at most {MOST_STEPS}, of 4 MiB"));
-        }
         if report.results.is_empty() {
             report.obstacles.push("no client and server agreed on a revision while it recorded".to_owned());
         }
@@ -135,13 +125,13 @@ impl Recorder {
         }
         let conversation = self.conversations.get_mut(&key)?;
         let (exchange, requests) = conversation.tap.sent(bytes, http);
-        self.script.add_answer(&exchange.json["result"]);
+        self.seen.extend(exchange.json.get("result").cloned().map(Seen::Answer));
         for request in &requests {
             conversation.remember(request);
             self.figures.traffic.requests += u64::from(request.get("id").is_some());
             let params = &request["params"];
             let answers = params["inputResponses"].as_object().into_iter().flatten();
-            answers.for_each(|(_, answer)| self.script.add_answer(answer));
+            self.seen.extend(answers.map(|(_, answer)| Seen::Answer(answer.clone())));
             let is_retry = params.get("inputResponses").or(params.get("requestState")).is_some();
             match request.method() {
                 Some("tools/call") if !is_retry => self.figures.call(params),
@@ -194,11 +184,7 @@ impl Recorder {
         if request.method() == Some("tools/call") {
             self.figures.answer(&request["params"], result, response.frame.at.saturating_duration_since(sent));
         }
-        self.script.add(
-            request,
-            if result.is_null() { Answer::Error(&response["error"]) } else { Answer::Result(result) },
-            sent,
-        );
+        self.seen.push(Seen::Call(response.clone()));
     }
 
     /// Takes from a result what it tells of the server, and of the revision in use.

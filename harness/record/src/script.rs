@@ -1,24 +1,37 @@
 //! The scenario that the calls so far make.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
 use mcpgrill_core::config::scenario::draft::{self, DraftStep};
 use mcpgrill_core::config::{names_a_credential, variable_name};
 use mcpgrill_core::scrub::Scrubber;
+use mcpgrill_core::transcript::Message;
 use mcpgrill_protocol::scenario::{Answer, Operation};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::offers::{self, Offer, Offers};
 
-pub(crate) const MOST_STEPS: usize = 1000;
+const MOST_STEPS: usize = 1000;
 const MOST_BYTES: usize = 4 << 20;
 const MOST_ANSWER_BYTES: usize = 64 << 10;
 /// A shorter pause is the client's own work, and no thought.
 const SHORTEST_THINK: Duration = Duration::from_millis(10);
 
-#[derive(Debug, Default)]
-pub(crate) struct Script {
+/// Something that passed, and that the scenario should know of.
+#[derive(Debug)]
+pub enum Seen {
+    /// The server's response to a request.
+    Call(Message),
+    /// The result with which the client answered one of the server's requests.
+    Answer(Value),
+}
+
+/// It can be saved, for a client that launches its server anew for each call.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Script {
+    #[serde(skip)]
     scrubber: Scrubber,
     steps: Vec<Recorded>,
     offers: Offers,
@@ -26,27 +39,43 @@ pub(crate) struct Script {
     /// What the client answered the server's own requests with.
     answers: Map<String, Value>,
     bytes: usize,
-    pub is_full: bool,
+    is_full: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Recorded {
-    step: DraftStep,
+    step: Vec<(String, Value)>,
     captures: Map<String, Value>,
-    answered: Instant,
+    answered: SystemTime,
     think: Duration,
 }
 
 impl Script {
-    pub fn new(scrubber: Scrubber) -> Self {
-        Self { scrubber, ..Self::default() }
+    pub fn add_all(&mut self, seen: Vec<Seen>, scrubber: &Scrubber) {
+        self.scrubber = scrubber.clone();
+        let now = SystemTime::now();
+        for seen in seen {
+            match seen {
+                Seen::Answer(result) => self.add_answer(&result),
+                Seen::Call(response) => {
+                    let Some(request) = &response.request else { continue };
+                    let answer = response.get("result").map_or(Answer::Error(&response["error"]), Answer::Result);
+                    self.add(request, answer, [request.exchange.at, response.frame.at].map(|at| now - at.elapsed()));
+                }
+            }
+        }
+    }
+
+    /// What it has left out, if anything.
+    pub fn shortfall(&self) -> Option<String> {
+        self.is_full.then(|| format!("the scenario holds only the first calls: at most {MOST_STEPS}, of 4 MiB in all"))
     }
 
     pub fn steps(&self) -> usize {
         self.steps.len()
     }
 
-    pub fn add(&mut self, request: &Value, answer: Answer, sent: Instant) {
+    fn add(&mut self, request: &Value, answer: Answer, [sent, answered]: [SystemTime; 2]) {
         let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
         // A list's step reads all its pages.
         let Some((operation, _)) = DraftStep::sending(method, params).filter(|_| params["cursor"].is_null()) else {
@@ -69,13 +98,13 @@ impl Script {
             self.offers.add(self.steps.len(), label, &answer.document(&operation), &params["arguments"]);
         }
         if let Some(last) = self.steps.last_mut() {
-            last.think = sent.saturating_duration_since(last.answered);
+            last.think = sent.duration_since(last.answered).unwrap_or_default();
         }
-        self.steps.push(Recorded { step, captures: Map::new(), answered: Instant::now(), think: Duration::ZERO });
+        let step = step.0.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        self.steps.push(Recorded { step, captures: Map::new(), answered, think: Duration::ZERO });
     }
 
-    /// Takes note of the result with which the client answered one of the server's requests.
-    pub fn add_answer(&mut self, result: &Value) {
+    fn add_answer(&mut self, result: &Value) {
         let (key, value) = match (&result["action"], &result["content"], result["roots"].as_array()) {
             (Value::String(_), Value::Object(fields), _) => {
                 let earlier = self.answers.get("elicitation").and_then(Value::as_object).into_iter().flatten();
@@ -99,7 +128,7 @@ impl Script {
             (!self.answers.is_empty()).then(|| ("answer", draft::spell(&json!(self.answers), &self.scrubber)));
         let mut text = draft::heading(name, &Vec::from_iter([("recorded", json!(true))].into_iter().chain(answers)));
         for Recorded { step, captures, think, .. } in &self.steps {
-            let mut step = step.clone();
+            let mut step = DraftStep(step.iter().map(|(key, value)| (key.as_str(), value.clone())).collect());
             step.0.extend((!captures.is_empty()).then(|| ("capture", json!(captures))));
             step.0.extend((*think >= SHORTEST_THINK).then(|| ("think", json!(format!("{}ms", think.as_millis())))));
             text += &step.to_toml();
@@ -170,7 +199,7 @@ mod tests {
         for call in calls.as_array().unwrap() {
             let request = json!({"method": "tools/call", "params": {"name": call[0], "arguments": call[1]}});
             let text = call[2].as_str().map_or(call[2].to_string(), str::to_owned);
-            script.add(&request, Answer::Result(&json!({"content": [{"text": text}]})), Instant::now());
+            script.add(&request, Answer::Result(&json!({"content": [{"text": text}]})), [SystemTime::UNIX_EPOCH; 2]);
         }
         let text = script.to_toml("A");
         mcpgrill_core::config::scenario::parse(&text.replace("${", "{{"), "a.toml".as_ref(), &script.scrubber).unwrap();

@@ -6,7 +6,7 @@ import sys
 
 from langchain_core.tools import BaseTool
 from langchain_mcp_adapters.client import MultiServerMCPClient
-from langchain_mcp_adapters.tools import load_mcp_tools
+from langchain_mcp_adapters.sessions import Connection
 
 
 async def shop(listed: list[BaseTool]) -> None:
@@ -17,13 +17,11 @@ async def shop(listed: list[BaseTool]) -> None:
 
 
 async def main(first: str, *rest: str) -> None:
+    connection: Connection = {"transport": "stdio", "command": first, "args": list(rest)}
     if first.startswith("http://"):
-        # The adapter opens a session for each call.
-        await shop(await MultiServerMCPClient({"cart": {"transport": "streamable_http", "url": first}}).get_tools())
-    else:
-        client = MultiServerMCPClient({"cart": {"transport": "stdio", "command": first, "args": list(rest)}})
-        async with client.session("cart") as session:
-            await shop(await load_mcp_tools(session))
+        connection = {"transport": "streamable_http", "url": first}
+    # The adapter opens a session for each call, and on stdio launches the server anew.
+    await shop(await MultiServerMCPClient({"cart": connection}).get_tools())
 
 
 if __name__ == "__main__":

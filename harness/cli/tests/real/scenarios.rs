@@ -38,16 +38,17 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn cart(transport: &str) -> String {
+fn cart(transport: &str, folder: &Folder) -> String {
     let (python, script) = (real(".envs/mcp-2.4.1/bin/python"), real("servers/python_cart.py"));
-    let command = format!("-- '{}' '{}'", python.display(), script.display());
+    let command =
+        format!("--env 'CARTS={}' -- '{}' '{}'", folder.path("").display(), python.display(), script.display());
     if transport == "stdio" { command } else { format!("--url http://127.0.0.1:{{port}}/mcp {command} {{port}}") }
 }
 
 fn catch(transport: &str, revision: &str) {
     let folder = Folder::new();
     folder.write("wrong-total.toml", WRONG_TOTAL).write("lost-update.toml", LOST_UPDATE);
-    let test = |words: &str| folder.run(&format!("test {words} --revision {revision} {}", cart(transport)));
+    let test = |words: &str| folder.run(&format!("test {words} --revision {revision} {}", cart(transport, &folder)));
     test(".").exits(0).says("2 of 2 scenarios passed");
     test("wrong-total.toml --env FAULT=wrong-total").exits(1).says("$.total is 253");
     test("lost-update.toml --env FAULT=lost-update").exits(1).says("$.total is 20 (get_cart, lost-update.toml:6)");
@@ -55,7 +56,8 @@ fn catch(transport: &str, revision: &str) {
 
 fn record_langchain(transport: &str) {
     let folder = Folder::new();
-    let mut record = folder.command(&format!("record -o '{}' {}", folder.path("r.toml").display(), cart(transport)));
+    let mut record =
+        folder.command(&format!("record -o '{}' {}", folder.path("r.toml").display(), cart(transport, &folder)));
     let mut client = python("langchain", "clients/langchain_cart.py");
     let output = if transport == "stdio" {
         client.arg(MCPGRILL).args(record.get_args()).output()
@@ -69,6 +71,7 @@ fn record_langchain(transport: &str) {
     };
     assert!(output.as_ref().is_ok_and(|it| String::from_utf8_lossy(&it.stdout).contains("500")), "{output:?}");
     assert_eq!(folder.read("r.toml").matches("cart = \"{id}\"").count(), 2, "{}", folder.read("r.toml"));
-    folder.run(&format!("test r.toml {}", cart(transport))).exits(3).says("--allow-tool add_item");
-    folder.run(&format!("test r.toml --allow-tool '*' {}", cart(transport))).exits(0);
+    let fresh = Folder::new();
+    folder.run(&format!("test r.toml {}", cart(transport, &folder))).exits(3).says("--allow-tool add_item");
+    folder.run(&format!("test r.toml --allow-tool '*' {}", cart(transport, &fresh))).exits(0);
 }

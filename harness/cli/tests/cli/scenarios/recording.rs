@@ -90,3 +90,15 @@ fn a_recording_over_http_passes_on_a_server_whose_ids_differ_and_its_report_coun
     assert!(!folder.read("r.toml").contains("ORD-"));
     folder.run("test r.toml --allow-tool create_order -- MCPGRILL serve").exits(0);
 }
+
+#[test]
+#[cfg(unix)]
+fn the_launches_of_one_client_make_one_scenario() {
+    let folder = Folder::new();
+    let second = "tool = 'get_order'\narguments = { id = 'ORD-00000001' }";
+    folder.write("s.toml", scenario("A", "tool = 'list_orders'") + &scenario("B", second));
+    folder.run("test s.toml -- MCPGRILL record -o r.toml -- MCPGRILL serve").exits(0);
+    let recorded = folder.read("r.toml");
+    assert!(recorded.matches("[[scenario]]").count() == 1 && recorded.contains("{ id = \"{id}\" }"), "{recorded}");
+    folder.run("test r.toml -- MCPGRILL serve").exits(0);
+}

@@ -17,7 +17,7 @@ const LONGEST_LINE: usize = 110;
 
 /// A step's keys and values, in order. Its strings are spelled as the file wants them.
 #[derive(Debug, Clone, Default)]
-pub struct DraftStep(pub Vec<(&'static str, Value)>);
+pub struct DraftStep<Key = &'static str>(pub Vec<(Key, Value)>);
 
 impl DraftStep {
     /// The step that sends these params, which [`spell`] has seen. `None` for a method that no step sends.
@@ -73,10 +73,12 @@ impl DraftStep {
         expect_within("$", "", &document, scrubber, &mut expected);
         self.0.extend((!expected.is_empty()).then(|| ("expect", expected.into())));
     }
+}
 
+impl<Key: AsRef<str>> DraftStep<Key> {
     pub fn to_toml(&self) -> String {
         let (mut keys, mut tables) = ("\n[[scenario.step]]\n".to_owned(), String::new());
-        for (name, value) in &self.0 {
+        for (name, value) in self.0.iter().map(|(name, value)| (name.as_ref(), value)) {
             match (value, line(name, value)) {
                 (Value::Object(members), line) if line.len() > LONGEST_LINE => {
                     tables += &format!("\n[scenario.step.{name}]\n");

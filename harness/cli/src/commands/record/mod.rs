@@ -1,8 +1,9 @@
 //! `mcpgrill record`.
 
-use std::fs::File;
+mod saving;
+
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use self::saving::Saving;
 use crate::args::{OutputArgs, TargetArgs};
 use crate::exit::{Error, Outcome};
 use crate::{console, runtime};
@@ -37,15 +39,6 @@ pub struct Args {
     target: TargetArgs,
     #[command(flatten)]
     output: OutputArgs,
-}
-
-/// This recording's part of the scenario file.
-struct Part<'a> {
-    path: &'a Path,
-    name: String,
-    /// As it was last written.
-    text: String,
-    steps: usize,
 }
 
 impl Args {
@@ -71,29 +64,28 @@ impl Args {
 
         let target = Arc::new(target);
         let recorder = Arc::new(Mutex::new(Recorder::new(Arc::clone(&target), mcpgrill_suites::catalogue().collect())));
-        let mut part = Part { path: &self.file, name: self.name.clone(), text: String::new(), steps: 0 };
+        let mut saving = Saving::new(&self.file, &self.name, &target);
         runtime::run(async |interrupt| {
             let launched = interrupt.run_until_cancelled(Server::launch_unasked(Arc::clone(&target))).await;
             let server =
                 launched.ok_or_else(Error::interrupted)?.map_err(|cause| Error::cannot_test(&target, &cause))?;
-            let saving = async {
+            let keep_saving = async {
                 loop {
                     tokio::time::sleep(SAVING_PAUSE).await;
                     // The traffic goes on. The last attempt tells of a failure.
-                    let _ = part.save(&recorder);
+                    let _ = saving.save(&recorder);
                 }
             };
             let relayed = tokio::select! {
                 relayed = self.relay(Arc::new(server), &recorder, &interrupt) => relayed,
-                never = saving => never,
+                never = keep_saving => never,
             };
             relayed.map_err(|cause| Error::cannot_test(&target, &cause))
         })?;
-        let saved = part.save(&recorder);
-        if saved.is_ok() && !part.text.is_empty() {
-            console::tell(&format!("wrote \"{}\" to {}; steps: {}", part.name, self.file.display(), part.steps));
-        }
+        let saved = saving.save(&recorder);
+        saving.summary().filter(|_| saved.is_ok()).inspect(|summary| console::tell(summary));
         let mut report = recorder.lock().finish();
+        report.traffic.iter_mut().for_each(|traffic| traffic.notes.extend(saving.shortfall()));
         let repeat = target.repeat_command("test", &[&self.file.to_string_lossy()]);
         report.results.iter_mut().flat_map(|result| &mut result.repeat).for_each(|it| it.clone_from(&repeat));
         let exit = self.output.deliver(report)?;
@@ -121,31 +113,6 @@ impl Args {
         console::tell("point the client there, and press Ctrl-C when it is done");
         interrupt.run_until_cancelled(mcpgrill_record::http::relay(listener, &server, recorder)).await;
         server.stop().await;
-        Ok(())
-    }
-}
-
-impl Part<'_> {
-    /// Leaves the rest of the file as it is. A client may launch several recorders that write to it at once.
-    fn save(&mut self, recorder: &Mutex<Recorder>) -> Result<(), BadInput> {
-        let steps = recorder.lock().steps();
-        if steps == self.steps {
-            return Ok(());
-        }
-        // The file itself is replaced at each write, so it cannot hold the lock.
-        let _lock = File::open(self.path.with_file_name(".")).and_then(|folder| folder.lock().map(|()| folder));
-        let (all, names) = draft::existing(self.path)?;
-        let around = all.split_once(&self.text).filter(|_| !self.text.is_empty());
-        if around.is_none() {
-            self.name = draft::free_name(&self.name, &names);
-        }
-        let (before, after) = around.map_or_else(
-            || (if all.is_empty() { String::new() } else { format!("{all}\n") }, ""),
-            |(before, after)| (before.to_owned(), after),
-        );
-        let text = recorder.lock().scenario(&self.name);
-        file::write(self.path, &[&before, &text, after].concat())?;
-        (self.text, self.steps) = (text, steps);
         Ok(())
     }
 }
