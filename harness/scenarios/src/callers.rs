@@ -1,6 +1,6 @@
 //! The sessions of one scenario: the usual caller's, and one for each token that a step names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use mcpgrill_core::CannotTest;
@@ -17,7 +17,13 @@ pub(crate) struct Callers<'a> {
     pub supervisor: &'a Supervisor,
     options: SessionOptions,
     others: BTreeMap<String, Session>,
-    monitors: &'a mut Monitors,
+    watch: &'a mut Watch,
+}
+
+/// What the traffic of all scenarios has shown so far.
+pub(crate) struct Watch {
+    pub monitors: Monitors,
+    pub called: BTreeSet<String>,
 }
 
 /// The client declares only what the scenario has answers for.
@@ -35,8 +41,8 @@ pub(crate) fn options(scenario: &Scenario, revision: Revision) -> SessionOptions
 }
 
 impl<'a> Callers<'a> {
-    pub fn new(supervisor: &'a Supervisor, options: SessionOptions, monitors: &'a mut Monitors) -> Self {
-        Self { supervisor, options, others: BTreeMap::new(), monitors }
+    pub fn new(supervisor: &'a Supervisor, options: SessionOptions, watch: &'a mut Watch) -> Self {
+        Self { supervisor, options, others: BTreeMap::new(), watch }
     }
 
     /// The token that a step's `as` names, or what would give one.
@@ -63,7 +69,9 @@ impl<'a> Callers<'a> {
     /// Shows the traffic so far to the passive checks, and forgets it.
     pub fn show_monitors(&mut self) {
         for session in self.others.values().chain([&self.supervisor.session]) {
-            self.monitors.observe(&session.drain());
+            let transcript = session.drain();
+            self.watch.monitors.observe(&transcript);
+            transcript.add_called_tools(&mut self.watch.called);
         }
     }
 

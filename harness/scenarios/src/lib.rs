@@ -18,7 +18,7 @@ use mcpgrill_protocol::surface::Surface;
 pub use snapshots::Snapshots;
 use tokio_util::sync::CancellationToken;
 
-use crate::callers::Callers;
+use crate::callers::{Callers, Watch};
 use crate::pass::{Halt, Runner};
 
 /// A scenario's remaining rows are left once so many have failed.
@@ -58,7 +58,8 @@ pub async fn test(target: &Arc<Target>, plan: &mut Plan, on_start: &dyn Fn(&Scen
     report.surface = Some(Surface::clone(&supervisor.surface));
 
     let setting = Setting { target, revision, transport };
-    let (mut monitors, mut calls) = (Monitors::new(plan.monitors.iter().copied()), 0);
+    let mut watch = Watch { monitors: Monitors::new(plan.monitors.iter().copied()), called: Default::default() };
+    let mut calls = 0;
     for (index, scenario) in plan.scenarios.iter().enumerate() {
         on_start(scenario);
         let options = callers::options(scenario, revision);
@@ -74,7 +75,7 @@ pub async fn test(target: &Arc<Target>, plan: &mut Plan, on_start: &dyn Fn(&Scen
                 None => break,
             }
         }
-        let callers = Callers::new(&supervisor, options, &mut monitors);
+        let callers = Callers::new(&supervisor, options, &mut watch);
         let mut runner = Runner::new(scenario, callers, &mut plan.snapshots, &plan.interrupt);
         let results = run(&mut runner, &supervisor, &setting).await;
         calls += runner.finish().await;
@@ -88,7 +89,8 @@ pub async fn test(target: &Arc<Target>, plan: &mut Plan, on_start: &dyn Fn(&Scen
     supervisor.stop().await;
 
     report.partial = plan.interrupt.is_cancelled();
-    report.results.extend(results::of_monitors(&monitors, &plan.scenarios, &setting));
+    report.results.extend(results::of_monitors(&watch.monitors, &plan.scenarios, &setting));
+    report.called = Some(watch.called);
     report.run.figures.insert("calls".to_owned(), calls.into());
     target.finish_report(&mut report);
     Ok(report)

@@ -13,7 +13,12 @@ use crate::pass::Halt;
 /// A snapshot's diff needs more room than a check's words.
 const FOUND_BYTES: usize = 8000;
 /// A scenario is a promise of the author's, like those of `[policy]`.
-const SCENARIO: Check = Check { id: "scenario", clauses: &[policy(V2024_11_05)], ..CHECK };
+const SCENARIO: Check = Check {
+    id: "scenario",
+    clauses: &[policy(V2024_11_05)],
+    fix: "Change the server, or the scenario if what it expects is out of date.",
+    ..CHECK
+};
 
 /// `row` is the line of the data that it is about.
 pub(crate) fn of_scenario(

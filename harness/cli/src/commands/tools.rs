@@ -60,7 +60,7 @@ impl Args {
             }
             console::print_or_save(path, &format!("{all:#}\n"))?;
         }
-        if self.json.as_ref().is_some_and(|path| path == console::STDOUT) {
+        if self.json.as_deref().is_some_and(console::is_stdout) {
             return Ok(());
         }
         let identity = ["name", "version"].iter().filter_map(|key| surface.server.get(key).and_then(Value::as_str));

@@ -53,7 +53,7 @@ impl Args {
         let target = Arc::new(self.target.resolve()?);
         self.request.validate()?;
         self.saving.prepare()?;
-        self.json.iter().filter(|path| *path != console::STDOUT).try_for_each(|path| file::ensure_writable(path))?;
+        self.json.iter().filter(|path| !console::is_stdout(path)).try_for_each(|path| file::ensure_writable(path))?;
         runtime::run(async |interrupt| {
             let started = interrupt.run_until_cancelled(Supervisor::start(&target, &target.revisions)).await;
             let supervisor = started.ok_or_else(Error::interrupted)?.map_err(|it| Error::cannot_test(&target, &it))?;
@@ -95,7 +95,7 @@ impl Args {
         if let Some(path) = &self.json {
             console::print_or_save(path, &format!("{whole:#}\n"))?;
         }
-        if self.json.as_ref().is_some_and(|path| path == console::STDOUT) {
+        if self.json.as_deref().is_some_and(console::is_stdout) {
             return Ok(());
         }
         console::print(&content::readable(&whole, &request.operation))
