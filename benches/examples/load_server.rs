@@ -1,4 +1,5 @@
-//! The cheapest MCP server that load generators can be compared on. Its one tool, `echo`, returns its `text`.
+//! The cheapest MCP server that load generators can be compared on. The tool `echo` returns its `text`, and
+//! `order` an order with that id.
 //!
 //! `load_server PORT [json|sse|slow-sse|stall]`. `GET /calls` gives its own count of tool calls.
 
@@ -44,6 +45,7 @@ struct Request<'a> {
 #[serde(rename_all = "camelCase")]
 struct Params<'a> {
     protocol_version: Option<&'a str>,
+    name: Option<&'a str>,
     #[serde(borrow)]
     arguments: Option<Arguments<'a>>,
 }
@@ -123,18 +125,22 @@ fn outcome(request: &Request, mode: Mode) -> String {
             if CALLS.fetch_add(1, Relaxed) == CALLS_BEFORE_STALL && mode == Mode::Stall {
                 std::thread::sleep(STALL);
             }
-            return format!(r#""result":{{"content":[{{"type":"text","text":{text}}}]}}"#);
+            let content = format_args!(r#""content":[{{"type":"text","text":{text}}}]"#);
+            return match request.params.name {
+                Some("order") => format!(r#""result":{{{content},"structuredContent":{{"id":{text},"quantity":2}}}}"#),
+                _ => format!(r#""result":{{{content}}}"#),
+            };
         }
         ("initialize", _) => json!({
             "protocolVersion": request.params.protocol_version,
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "load_server", "version": "1"},
         }),
-        ("tools/list", _) => json!({"tools": [{
-            "name": "echo",
+        ("tools/list", _) => json!({"tools": (["echo", "order"].map(|name| json!({
+            "name": name,
             "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
             "annotations": {"readOnlyHint": true, "openWorldHint": false},
-        }]}),
+        })))}),
         _ => return r#""error":{"code":-32601,"message":"Method not found"}"#.to_owned(),
     };
     format!(r#""result":{result}"#)

@@ -16,6 +16,8 @@ pub enum Ending {
     Passed,
     /// A review found nothing to fail, but ran none of the author's tools.
     NoToolTested,
+    /// A load run failed no check, but its load was not all applied, or not all of its calls succeeded.
+    FellShort,
     Failed,
     CannotTest,
     Interrupted,
@@ -44,6 +46,11 @@ impl Conclusion {
         } else {
             Ending::Passed
         };
+        let shortfalls = crate::load::shortfalls(report);
+        if ending == Ending::Passed && !shortfalls.is_empty() {
+            let headline = format!("{}; {}", shortfalls.join("; "), headline(report, &findings));
+            return Self { ending: Ending::FellShort, headline, obstacles };
+        }
         Self { ending, headline: headline(report, &findings), obstacles }
     }
 }
@@ -53,6 +60,7 @@ impl Ending {
         match self {
             Self::Passed => "Passed",
             Self::NoToolTested => "No tool was tested",
+            Self::FellShort => "Fell short",
             Self::Failed => "Failed",
             Self::CannotTest => "Could not test",
             Self::Interrupted => "Interrupted",
@@ -63,7 +71,7 @@ impl Ending {
         match self {
             Self::Passed => Tone::Good,
             Self::Failed => Tone::Bad,
-            Self::NoToolTested | Self::CannotTest | Self::Interrupted => Tone::Warn,
+            Self::NoToolTested | Self::FellShort | Self::CannotTest | Self::Interrupted => Tone::Warn,
         }
     }
 }

@@ -78,9 +78,22 @@ impl Document {
 impl Diff {
     /// Each document comes with its name. Two matrices are compared target by target.
     pub fn between(old: (&str, &Document), new: (&str, &Document), fail_on: &[Level]) -> Result<Self, BadInput> {
+        Self::above(None, old, new, fail_on)
+    }
+
+    /// As [`Self::between`]. `floor` is the least change in a load run's figures that counts, as a share.
+    pub fn above(
+        floor: Option<f64>,
+        old: (&str, &Document),
+        new: (&str, &Document),
+        fail_on: &[Level],
+    ) -> Result<Self, BadInput> {
         match (old.1, new.1) {
             (Document::Report(a), Document::Report(b)) if a.kind == b.kind => {
-                Ok(Self::new(old.0, new.0, fail_on, |diff| diff.compare(a, b)))
+                Ok(Self::new(old.0, new.0, fail_on, |diff| {
+                    diff.floor = floor;
+                    diff.compare(a, b);
+                }))
             }
             (Document::Matrix(a), Document::Matrix(b)) => {
                 Ok(Self::new(old.0, new.0, fail_on, |diff| diff.compare_targets(a, b)))

@@ -14,6 +14,7 @@ mod grade;
 mod html;
 mod json;
 mod junit;
+mod load;
 mod markdown;
 mod matrix;
 mod page;

@@ -29,7 +29,7 @@ pub fn render(cases: &[Case], conclusion: &Conclusion) -> String {
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
                 "rules": rules.into_values().collect::<Vec<_>>(),
             }},
-            "invocations": [{"executionSuccessful": matches!(conclusion.ending, Ending::Passed | Ending::NoToolTested | Ending::Failed)}],
+            "invocations": [{"executionSuccessful": matches!(conclusion.ending, Ending::Passed | Ending::NoToolTested | Ending::FellShort | Ending::Failed)}],
             "results": results,
         }],
     }))

@@ -53,7 +53,7 @@ impl From<BadInput> for Error {
 impl From<Ending> for Exit {
     fn from(ending: Ending) -> Self {
         match ending {
-            Ending::Passed | Ending::NoToolTested => Self::Clean,
+            Ending::Passed | Ending::NoToolTested | Ending::FellShort => Self::Clean,
             Ending::Failed => Self::Failed,
             Ending::CannotTest => Self::CannotTest,
             Ending::Interrupted => Self::Interrupted,

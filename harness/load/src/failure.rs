@@ -26,6 +26,8 @@ pub enum Kind {
     #[strum(to_string = "is-error")]
     ToolError,
     InputRequired,
+    /// The answer is not the one that a scenario's step expects.
+    Expectation,
     /// The HTTP response ended with no JSON-RPC response in it.
     NoAnswer,
     TooLarge,
@@ -57,6 +59,11 @@ impl Kind {
         matches!(self, Self::Connection | Self::OutOfFiles | Self::OutOfPorts)
     }
 
+    /// The server, or what stands in front of it, says that it is not there.
+    pub(crate) fn is_of_an_outage(self) -> bool {
+        matches!(self, Self::Connection | Self::Http(502..=504))
+    }
+
     pub(crate) fn because(self, detail: impl fmt::Display) -> Failure {
         Failure { kind: self, detail: detail.to_string() }
     }
@@ -83,6 +90,11 @@ impl Failure {
             Unsuccessful::ToolError => Kind::ToolError.quoting("the tool failed", text),
             Unsuccessful::InputRequired => Kind::InputRequired.quoting("the server asks for input", text),
         }
+    }
+
+    /// What [`Kind::quoting`] quoted, after a problem that has no colon of its own.
+    pub(crate) fn quotation(&self) -> &str {
+        self.detail.split_once(": ").map_or("", |(_, quoted)| quoted)
     }
 
     pub(crate) fn timeout(waited: Duration) -> Self {

@@ -13,6 +13,7 @@ mod level;
 mod link;
 mod samples;
 mod usage;
+mod watch;
 mod wire;
 mod worker;
 
@@ -22,9 +23,10 @@ use engine::Engine;
 pub use engine::Options;
 use failure::{Failure, Kind};
 pub use figures::{Counts, Outcome, merge};
-use figures::{Measurement, Micros, OperationCounts};
+use figures::{Measurement, Micros, OperationCounts, Peak};
 use level::Level;
 use mcpgrill_core::{BadInput, CannotTest};
+pub use watch::Watchers;
 pub use worker::{Host, MasterAddress, Merged, work};
 
 /// Why a run did not start.

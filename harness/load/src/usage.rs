@@ -2,7 +2,7 @@
 
 use mcpgrill_core::CannotTest;
 use mcpgrill_core::report::load::Usage;
-use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 const LAZY_RUNTIMES: &[&str] = &["beam", "bun", "deno", "dotnet", "java", "node", "pypy", "ruby"];
 /// Such a runtime, built into a program of another name, shows in the address space that it reserves.
@@ -15,6 +15,8 @@ pub(crate) struct Tree {
     pub cpu_seconds: f64,
     /// Its runtime lets garbage pile up for a long while before collecting it.
     pub collects_lazily: bool,
+    /// How many of this machine's cores nothing used, since the reading before.
+    pub idle_cores: f64,
 }
 
 /// Empty on a system whose processes cannot be read.
@@ -32,14 +34,21 @@ impl UsageReader {
         system.process(own).map(|process| process.accumulated_cpu_time() as f64 / 1000.0)
     }
 
-    /// Reads `root` and its descendants.
+    /// Reads `root` and its descendants. `None` if it is not running.
     pub fn read_tree(&mut self, root: u32) -> Option<Tree> {
         let system = self.0.as_mut()?;
         let members = descendants(system, Pid::from_u32(root));
         let wanted = nothing().with_cpu().with_memory().with_exe(UpdateKind::OnlyIfNotSet);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&members), false, wanted);
-        let mut tree = Tree::default();
+        system.process(members[0]).filter(|root| root.status() != ProcessStatus::Zombie)?;
+        system.refresh_cpu_usage();
+        let idle_cores = system.cpus().len() as f64 * f64::from(1.0 - system.global_cpu_usage() / 100.0);
+        let mut tree = Tree { idle_cores, ..Tree::default() };
         for process in members.iter().filter_map(|pid| system.process(*pid)) {
+            // Where there is no /proc, threads go uncounted.
+            tree.usage.threads +=
+                std::fs::read_dir(format!("/proc/{}/task", process.pid())).map_or(0, Iterator::count) as u64;
+            tree.usage.processes += 1;
             tree.usage.memory_bytes += process.memory();
             tree.usage.open_files += process.open_files().unwrap_or(0) as u64;
             tree.cpu_seconds += process.accumulated_cpu_time() as f64 / 1000.0;

@@ -32,6 +32,12 @@ pub struct Diff {
     pub(crate) results: Vec<CheckResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) series: Option<Series>,
+    /// The figures of two load runs, changed or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) figures: Vec<performance::Compared>,
+    /// The least change in throughput or median latency that counts, as a share, where it is not the usual one.
+    #[serde(skip)]
+    pub(crate) floor: Option<f64>,
 }
 
 /// Each second of two load runs.

@@ -3,6 +3,7 @@
 //! Figures are compared as ratios, so all the arithmetic is on their logarithms.
 
 use mcpgrill_core::report::load::{LoadReport, Second};
+use serde::{Deserialize, Serialize};
 
 use super::{Change, ChangeKind, Diff};
 
@@ -22,6 +23,15 @@ const LOUD_RATIO: f64 = 1.3;
 /// The standard deviation of a normal distribution, in median absolute deviations.
 const SPREAD_PER_MEDIAN_DEVIATION: f64 = 1.4826;
 
+/// A figure of both runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Compared {
+    pub name: String,
+    pub unit: String,
+    pub old: f64,
+    pub new: f64,
+}
+
 struct Figure {
     name: String,
     unit: &'static str,
@@ -33,7 +43,8 @@ struct Figure {
 
 pub fn compare(old: &LoadReport, new: &LoadReport, diff: &mut Diff) {
     diff.changes.extend(errors(old, new));
-    let figures = match figures(old, new) {
+    diff.figures = side_by_side(old, new);
+    let figures = match figures(old, new, diff.floor.map_or(SMALLEST_RATIO, |floor| 1.0 + floor)) {
         Ok(figures) => figures,
         Err(why) => return diff.notes.push(format!("Throughput and latency are not compared: {why}.")),
     };
@@ -53,14 +64,37 @@ pub fn compare(old: &LoadReport, new: &LoadReport, diff: &mut Diff) {
     }
 }
 
-/// The error says why the runs are not comparable.
-fn figures(old: &LoadReport, new: &LoadReport) -> Result<Vec<Figure>, &'static str> {
+fn side_by_side(old: &LoadReport, new: &LoadReport) -> Vec<Compared> {
+    type Read = fn(&LoadReport) -> Option<f64>;
+    let of_the_whole: [(_, _, Read); _] = [
+        ("capacity", "/s", |run| run.capacity.as_ref()?.rate),
+        ("throughput", "/s", |run| Some(run.rate)),
+        ("latency p50", "ms", |run| Some(run.latency_ms.p50)),
+        ("latency p95", "ms", |run| Some(run.latency_ms.p95)),
+        ("latency p99", "ms", |run| Some(run.latency_ms.p99)),
+        ("failed calls", "%", |run| Some(100.0 * run.failed as f64 / run.calls.max(1) as f64)),
+        ("sessions", "", |run| Some(run.sessions as f64)),
+        ("server memory", "MiB", |run| Some((run.series.last()?.server?.memory_bytes >> 20) as f64)),
+    ];
+    let compared = |name, unit: &str, old, new| Compared { name, unit: unit.to_owned(), old, new };
+    let of_the_whole = of_the_whole
+        .into_iter()
+        .filter_map(|(name, unit, read)| Some(compared(name.into(), unit, read(old)?, read(new)?)));
+    let of_operations = old.operations.iter().filter(|_| old.operations.len() > 1).filter_map(|before| {
+        let after = new.operations.iter().find(|after| after.name == before.name)?;
+        Some(compared(format!("latency p50 of {}", before.name), "ms", before.latency_ms.p50, after.latency_ms.p50))
+    });
+    of_the_whole.chain(of_operations).collect()
+}
+
+/// The error says why the runs are not comparable. No ratio below `smallest_ratio` counts.
+fn figures(old: &LoadReport, new: &LoadReport, smallest_ratio: f64) -> Result<Vec<Figure>, &'static str> {
     let runs = [old, new];
     let per_second =
         |name: &str, values, noise| Figure { name: name.into(), unit: "/s", values, more_is_better: true, noise };
     if let (Some(before), Some(after)) = (&old.capacity, &new.capacity) {
         let capacity = [before, after].map(|capacity| capacity.rate.unwrap_or(0.0));
-        let figure = per_second("capacity", capacity, SMALLEST_CAPACITY_RATIO);
+        let figure = per_second("capacity", capacity, SMALLEST_CAPACITY_RATIO.max(smallest_ratio));
         return if before.objective == after.objective { Ok(vec![figure]) } else { Err("the objectives differ") };
     }
     let [asked_before, asked_after] = runs.map(|run| run.pacing.as_ref().map_or(Err(run.sessions), |it| Ok(it.rate)));
@@ -81,15 +115,15 @@ fn figures(old: &LoadReport, new: &LoadReport) -> Result<Vec<Figure>, &'static s
         let noise = noise.max(1.0 + smallest_ms / values[0].min(values[1]).max(f64::EPSILON));
         Figure { name, unit: " ms", values, more_is_better: false, noise }
     };
-    let median_noise = noise(|second| second.latency_ms.p50, error_of_median).max(SMALLEST_RATIO);
-    let tail_noise = noise(|second| second.latency_ms.p99, error_of_mean).max(SMALLEST_TAIL_RATIO);
+    let median_noise = noise(|second| second.latency_ms.p50, error_of_median).max(smallest_ratio);
+    let tail_noise = noise(|second| second.latency_ms.p99, error_of_mean).max(SMALLEST_TAIL_RATIO.max(smallest_ratio));
     let mut figures = vec![
         latency("latency p50".into(), runs.map(|run| run.latency_ms.p50), median_noise, SMALLEST_MS),
         latency("latency p99".into(), runs.map(|run| run.latency_ms.p99), tail_noise, SMALLEST_TAIL_MS),
     ];
     // An open loop sends at the rate that it was given.
     if old.pacing.is_none() {
-        let rate_noise = noise(|second| second.calls as f64, error_of_mean).max(SMALLEST_RATIO);
+        let rate_noise = noise(Second::rate, error_of_mean).max(smallest_ratio);
         figures.insert(0, per_second("throughput", runs.map(|run| run.rate), rate_noise));
     }
     for (before, after) in old.operations.iter().zip(&new.operations).filter(|_| old.operations.len() > 1) {

@@ -20,10 +20,26 @@ impl Page {
             "The new failures in full",
             findings.iter().map(|finding| Block::Failure(Card::new(finding, in_full))),
         );
+        page.add("Figures", [Block::Table(figures(diff))]);
         page.add("", diff.series.iter().map(|series| Block::Plots(Plot::compared(&series.old, &series.new))));
         page.add("Notes", diff.notes.iter().cloned().map(Block::Note));
         page
     }
+}
+
+fn figures(diff: &Diff) -> Table {
+    let mut table = Table::new(["", ">old", ">new", ">change"]);
+    for figure in &diff.figures {
+        let spell = |value: f64| match figure.unit.as_str() {
+            "ms" => crate::load::time(value),
+            "%" => format!("{value:.2}%"),
+            "MiB" => format!("{value:.0} MiB"),
+            unit => format!("{value:.0}{unit}"),
+        };
+        let change = (figure.old > 0.0).then(|| format!("{:+.1}%", 100.0 * (figure.new / figure.old - 1.0)));
+        table.row([figure.name.clone(), spell(figure.old), spell(figure.new), change.unwrap_or_default()]);
+    }
+    table
 }
 
 fn mark(change: &Change) -> Cell {

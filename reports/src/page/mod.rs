@@ -2,6 +2,7 @@
 
 mod card;
 mod diff;
+mod load;
 mod matrix;
 mod plots;
 mod report;

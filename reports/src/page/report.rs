@@ -4,7 +4,7 @@ use mcpgrill_core::report::{Kind, Report};
 use mcpgrill_protocol::surface::Surface;
 use serde_json::Value;
 
-use super::{Area, Block, Card, Filtered, Page, Plot};
+use super::{Area, Block, Card, Filtered, Page};
 use crate::finding::{Finding, Gap};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{one_line, some_of};
@@ -21,12 +21,14 @@ impl Page {
         page.footer = format!("mcpgrill {}, {}, {:.1} s", run.version, run.started, run.seconds);
         page.add("", [Block::Table(grade::table(report))]);
         page.add("", scope::lines(report).iter().map(|(label, text)| Block::Note(format!("{label}: {text}"))));
-        let plots = report.load.as_ref().map(Plot::all).unwrap_or_default();
-        page.add("", [Block::Plots(plots), Block::Verbatim(figures)]);
+        report.load.iter().for_each(|load| page.add_load(report, load, in_full));
+        page.add("", [Block::Verbatim(figures)]);
         if report.kind == Kind::Check {
             page.add("Coverage of the specification", [Block::Coverage(Area::all(report))]);
         }
-        page.add_failures("Failures", report, in_full);
+        if report.load.is_none() {
+            page.add_failures("Failures", report, in_full);
+        }
         page.add("Not tested", [Block::Table(gaps(report, in_full))]);
         page.add("", [Block::Verbatim(checklist)]);
         if in_full {

@@ -60,9 +60,9 @@ fn details(report: &Report, verbose: bool) -> String {
     .concat()
 }
 
-/// The figures of a `fuzz` or `load` run, for the other formats to embed.
+/// The figures that have no tables, for the other formats to embed.
 pub(crate) fn plain_figures(report: &Report) -> String {
-    let sections = [fuzz::section, load::section, scenarios::section, traffic::section, traces::section];
+    let sections = [fuzz::section, scenarios::section, traffic::section, traces::section];
     plain(&sections.map(|section| section(report)).concat())
 }
 

@@ -38,7 +38,15 @@ pub fn loaded(latencies: &[f64]) -> Report {
     let latency = |ms: f64| Latency { p50: ms, p90: ms, p95: ms, p99: 2.0 * ms, p999: 3.0 * ms, max: 4.0 * ms };
     let second = |(second, ms): (u64, &f64)| {
         let server = Some(Usage::default());
-        Second { second, calls: (1000.0 / ms) as u64, sessions: 1, latency_ms: latency(*ms), failed: 0, server }
+        Second {
+            second,
+            calls: (1000.0 / ms) as u64,
+            sessions: 1,
+            latency_ms: latency(*ms),
+            failed: 0,
+            server,
+            seconds: None,
+        }
     };
     let series: Vec<_> = (1..).zip(latencies).map(second).collect();
     let calls: u64 = series.iter().map(|second| second.calls).sum();

@@ -145,5 +145,5 @@ fn chromium_filters_results_and_draws_plots() {
     })";
     assert_eq!(in_chromium(&mixed(), script), json!([["a/b", "a/c", "b/d", "b/e"], ["a/b", "a/c"], ["a/b"]]));
     let script = "all('figure svg').map((plot) => plot.querySelectorAll('polyline[stroke-width=\"2\"]').length)";
-    assert_eq!(in_chromium(&loaded(&[1.0, 2.0, 1.5]).into(), script), json!([3, 1, 1, 1]));
+    assert_eq!(in_chromium(&loaded(&[1.0, 2.0, 1.5]).into(), script), json!([1, 3, 1, 1, 1, 1, 1]));
 }

@@ -8,6 +8,8 @@ mod selection;
 mod settings;
 mod target;
 mod tracing;
+#[cfg(feature = "load")]
+pub mod watching;
 pub mod words;
 
 #[cfg(feature = "load")]

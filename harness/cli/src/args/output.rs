@@ -36,6 +36,14 @@ impl OutputArgs {
         self.formats.prepare()
     }
 
+    /// The flags that decide how a repeated run ends.
+    #[cfg(feature = "load")]
+    pub fn words(&self) -> Vec<String> {
+        let levels = Vec::from_iter(self.fail_on.iter().map(Level::to_string)).join(",");
+        let fail_on = super::words::flag("--fail-on", (self.fail_on != Level::GATING_BY_DEFAULT).then_some(levels));
+        [fail_on, super::words::flag("--baseline", self.baseline.iter().map(|path| path.display()))].concat()
+    }
+
     /// Writes the report wherever it was asked for.
     pub fn deliver(&self, report: impl Into<Document>) -> Outcome {
         let mut document = report.into();

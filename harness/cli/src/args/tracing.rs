@@ -27,6 +27,12 @@ impl TraceArgs {
     #[cfg(feature = "load")]
     pub const UNDER_LOAD: Duration = Duration::from_millis(10);
 
+    /// The flags that the command which repeats a run needs.
+    #[cfg(feature = "load")]
+    pub fn words(&self) -> Vec<String> {
+        [super::words::flag("--otlp", &self.otlp), super::words::flag("--otlp-rate", self.otlp_rate)].concat()
+    }
+
     /// `usual` is the least time between traced calls, unless a rate is given.
     pub fn lay_over(&self, target: &mut Target, usual: Duration) -> Result<(), BadInput> {
         let spacing = self.otlp_rate.map_or(usual, |rate| Duration::from_secs(1) / rate.get());

@@ -17,6 +17,9 @@ pub struct Args {
     /// The levels at which a new failure is a regression
     #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy,should")]
     fail_on: Vec<Level>,
+    /// The least change in a load run's throughput or median latency that counts [default: 15%]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    floor: Option<f64>,
     #[command(flatten)]
     formats: FormatArgs,
 }
@@ -25,10 +28,19 @@ impl Args {
     pub fn run(self) -> Outcome {
         self.formats.prepare()?;
         let (old, new) = (saved::read_any(&self.old)?, saved::read_any(&self.new)?);
-        let diff =
-            Diff::between((&self.old.to_string_lossy(), &old), (&self.new.to_string_lossy(), &new), &self.fail_on)?;
+        let diff = Diff::above(
+            self.floor,
+            (&self.old.to_string_lossy(), &old),
+            (&self.new.to_string_lossy(), &new),
+            &self.fail_on,
+        )?;
         let document = Document::Diff(diff);
         self.formats.publish(&document)?;
         Ok(document.conclusion().ending.into())
     }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    number.map(|number| number / 100.0).ok_or("not a percentage such as 5%")
 }

@@ -1,6 +1,7 @@
 //! `mcpgrill load`.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
 use humantime::format_duration;
@@ -9,9 +10,10 @@ use mcpgrill_core::config::parse_duration;
 use mcpgrill_core::config::workload::{Threshold, Workload};
 use mcpgrill_core::report::Kind;
 use mcpgrill_core::target::Target;
-use mcpgrill_load::{Goal, Options, Progress};
+use mcpgrill_load::{Goal, Options, Progress, Watchers};
 use tokio_util::sync::CancellationToken;
 
+use crate::args::watching::WatchArgs;
 use crate::args::words::{flag, switches};
 use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs};
 use crate::exit::{Error, Outcome};
@@ -28,6 +30,8 @@ pub struct Args {
     #[command(flatten)]
     tracing: TraceArgs,
     #[command(flatten)]
+    watching: WatchArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -40,7 +44,13 @@ struct PaceArgs {
     /// Send so many calls a second in all, however slowly they are answered
     #[arg(long, value_name = "N")]
     rate: Option<f64>,
-    /// How long to measure, in place of the target file's stages [default: 10s, or 3s a step with --find-capacity]
+    /// Let so many sessions arrive each second. Each makes --calls-per-session calls, or one, and leaves
+    #[arg(long, value_name = "N", conflicts_with = "rate")]
+    arrivals: Option<f64>,
+    /// Hold each of these counts of sessions for --duration, and find the knee
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', conflicts_with_all = ["sessions", "rate", "arrivals", "find_capacity"])]
+    sweep: Vec<NonZeroUsize>,
+    /// How long to measure, in place of the target file's stages [default: 10s; for a step, 5s in a sweep and 3s with --find-capacity]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
     /// Climb to the full load over this time first, unmeasured
@@ -66,12 +76,15 @@ impl Args {
         self.output.prepare()?;
         let goal = if self.pace.find_capacity { Goal::FindCapacity } else { Goal::Measure };
         runtime::run(async |interrupt| {
-            let options = options([self.calls.words(), self.pace.words()].concat(), interrupt);
+            let (calls, pace, watchers) = (self.calls.words(), self.pace.words(), self.watching.open().await?);
+            let flags = [calls, pace, self.tracing.words(), self.watching.words(), self.output.words()].concat();
+            let options = options(&target, flags, &watchers, interrupt);
             let view = console::progress_bar("{prefix} {bar:20} {pos}/{len} s  {wide_msg}");
             let report = mcpgrill_load::run(target.clone(), goal, options, &|second| show(&view, second)).await;
             view.finish_and_clear();
-            self.output
-                .deliver(report.map_err(|error| self.output.admit(&target, Kind::Load, explain(&target, error)))?)
+            let report = report.map_err(|error| self.output.admit(&target, Kind::Load, explain(&target, error)))?;
+            let exit = self.output.deliver(report)?;
+            Ok(watchers.ensure_written().map(|()| exit)?)
         })
     }
 }
@@ -79,7 +92,12 @@ impl Args {
 impl PaceArgs {
     fn lay_over(&self, workload: &mut Workload) {
         workload.sessions = self.sessions.or(workload.sessions);
-        workload.rate = self.rate.or(workload.rate);
+        if self.rate.is_some() || self.arrivals.is_some() || !self.sweep.is_empty() {
+            (workload.rate, workload.arrivals, workload.sweep) = (self.rate, self.arrivals, self.sweep.clone());
+        }
+        if !self.sweep.is_empty() {
+            (workload.stages, workload.ramp) = Default::default();
+        }
         if self.duration.is_some() {
             (workload.duration, workload.stages) = (self.duration, Vec::new());
         }
@@ -90,8 +108,11 @@ impl PaceArgs {
     }
 
     fn words(&self) -> Vec<String> {
+        let sweep = Vec::from_iter(self.sweep.iter().map(NonZeroUsize::to_string)).join(",");
         [
             flag("--sessions", self.sessions),
+            flag("--arrivals", self.arrivals),
+            flag("--sweep", Some(sweep).filter(|counts| !counts.is_empty())),
             flag("--rate", self.rate),
             flag("--duration", self.duration.map(format_duration)),
             flag("--ramp", self.ramp.map(format_duration)),
@@ -103,8 +124,14 @@ impl PaceArgs {
     }
 }
 
-pub(super) fn options(flags: Vec<String>, interrupt: CancellationToken) -> Options {
-    Options { checks: mcpgrill_suites::catalogue().collect(), flags, interrupt }
+pub(super) fn options(
+    target: &Target,
+    flags: Vec<String>,
+    watchers: &Arc<Watchers>,
+    interrupt: CancellationToken,
+) -> Options {
+    let (flags, watchers) = ([flags, flag("--revision", &target.revisions)].concat(), Arc::clone(watchers));
+    Options { checks: mcpgrill_suites::catalogue().collect(), flags, watchers, interrupt }
 }
 
 pub(super) fn explain(target: &Target, error: mcpgrill_load::Error) -> Error {

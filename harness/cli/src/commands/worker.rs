@@ -10,6 +10,7 @@ use mcpgrill_load::{Host, MasterAddress, Merged};
 use mcpgrill_reports::{Document, Format};
 
 use super::load::{explain, options};
+use crate::args::watching::WatchArgs;
 use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs};
 use crate::exit::{Error, Exit, Outcome};
 use crate::{console, runtime};
@@ -38,6 +39,8 @@ pub struct Args {
     #[command(flatten)]
     tracing: TraceArgs,
     #[command(flatten)]
+    watching: WatchArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -51,10 +54,12 @@ impl Args {
         self.output.prepare()?;
         let master = MasterAddress { address: self.master, wait: self.master_wait, timeout: self.master_timeout };
         runtime::run(async |interrupt| {
-            let (options, host) =
-                (options(self.calls.words(), interrupt.clone()), Host { tell: console::tell, present });
+            let (watchers, host) = (self.watching.open().await?, Host { tell: console::tell, present });
+            let options = options(&target, self.calls.words(), &watchers, interrupt.clone());
             match mcpgrill_load::work(target.clone(), &master, options, host).await {
-                Ok(Some(report)) => self.output.deliver(report),
+                Ok(Some(report)) => {
+                    self.output.deliver(report).and_then(|exit| Ok(watchers.ensure_written().map(|()| exit)?))
+                }
                 Ok(None) if interrupt.is_cancelled() => Err(Error::interrupted()),
                 Ok(None) => Err(Error { exit: Exit::CannotTest, message: "the master quit without a test".to_owned() }),
                 Err(error) => Err(explain(&target, error)),

@@ -116,6 +116,10 @@ impl Running {
         BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
         Self { child, url: line.trim().strip_prefix("serving ").expect(&line).to_owned() }
     }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
 }
 
 impl Drop for Running {

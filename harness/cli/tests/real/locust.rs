@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         trial("locust totals agree through ramps".into(), totals_agree),
         trial("locust shares a rate".into(), rate_is_shared),
+        trial("locust runs scenarios".into(), scenarios_run),
         trial("locust loses a worker".into(), lost_worker_shows),
         trial("locust loses the master".into(), load_stops_without_master),
     ]
@@ -45,6 +46,19 @@ fn rate_is_shared() {
     assert!((60.0..=91.0).contains(&load["pacing"]["rate"].as_f64().unwrap()), "{load}");
     assert!((60.0..=95.0).contains(&load["rate"].as_f64().unwrap()), "{load}");
     assert_eq!(statuses(&report, "load/threshold"), ["fail"]);
+}
+
+fn scenarios_run() {
+    let steps =
+        "[{ tool = 'create_order', arguments = { item = '{unique}', quantity = 2 }, capture = { id = '$.id' } },
+        { tool = 'get_order', arguments = { id = '{id}' }, expect = { '$.quantity' = 2 } }]";
+    let folder = Folder::new();
+    folder.write("s.toml", format!("[[scenario]]\nname = 'Read back'\nstep = {steps}"));
+    let flags = format!("--scenario {} --rate 20", folder.path("s.toml").display());
+    let mut fleet = Fleet::start("", "--users 2 --spawn-rate 10 --run-time 3", &flags);
+    let load = &fleet.finish(0)["load"];
+    assert!(load["failed"] == 0 && load["scenarios"][0]["runs"].as_u64().unwrap() > 10, "{load}");
+    assert_eq!(load["calls"], fleet.locust_total());
 }
 
 fn lost_worker_shows() {
@@ -94,7 +108,8 @@ impl Fleet {
         let files = format!("{}{more_files}", real("../../harness/load/locustfile.py").display());
         locust.args(["-m", "locust", "-f", &files]).args(flags.split_whitespace());
         let master = Background::start(&mut locust, &folder, "master");
-        let worker = format!("worker --master 127.0.0.1:{port} --url {} --tool list_orders {worker_flags}", server.url);
+        let calls = if worker_flags.contains("--scenario") { "" } else { "--tool list_orders" };
+        let worker = format!("worker --master 127.0.0.1:{port} --url {} {calls} {worker_flags}", server.url);
         let workers = ["a", "b"].map(|name| Background::start(&mut folder.command(&worker), &folder, name));
         Self { master, workers, _server: server, folder }
     }

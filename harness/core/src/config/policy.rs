@@ -23,6 +23,9 @@ pub struct Policy {
     pub downstream: Option<Downstream>,
     pub audit: Option<Audit>,
     pub replicas: Option<Replicas>,
+    /// How soon the server ends a session that its client has left without a DELETE.
+    #[serde(deserialize_with = "super::optional_duration")]
+    pub session_expiry: Option<Duration>,
 }
 
 /// A tool call that a promise names.

@@ -15,12 +15,24 @@ pub struct LoadReport {
     pub failed: u64,
     /// The most that were open at once.
     pub sessions: u64,
+    /// How many should have been, where the workload says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_sessions: Option<u64>,
+    /// Present where mcpgrill's own limit on sessions held the load back: about how many would not have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed_sessions: Option<u64>,
+    /// The server's memory for each session that is open and has made no call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_session_bytes: Option<u64>,
     /// The measured time, without the warm-up.
     pub seconds: f64,
     /// Calls a second.
     pub rate: f64,
     pub latency_ms: Latency,
-    /// Calls of the warm-up, and of the other steps of a capacity search.
+    /// By rising percentile.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub distribution: Vec<Percentile>,
+    /// Calls of the warm-up, of the other steps of a capacity search, and of the trials behind a diagnosis.
     pub unmeasured_calls: u64,
     /// `HTTP/1.1`, `HTTP/2` or `stdio`.
     pub protocol: String,
@@ -28,7 +40,17 @@ pub struct LoadReport {
     /// The first failure of each kind, of a call or a handshake.
     pub failure_examples: BTreeMap<String, String>,
     pub operations: Vec<Operation>,
+    /// Their steps are the operations.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scenarios: Vec<Scenario>,
     pub handshakes: Handshakes,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outages: Vec<Outage>,
+    /// The stages of the workload, or the steps of a sweep.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<Stage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Sweep>,
     /// Present for an open loop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pacing: Option<Pacing>,
@@ -56,6 +78,13 @@ pub struct Latency {
     pub max: f64,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Percentile {
+    pub percent: f64,
+    pub ms: f64,
+}
+
 /// An HdrHistogram of microseconds, in that library's compressed form and then base64.
 pub type StoredHistogram = String;
 
@@ -80,6 +109,52 @@ pub struct Operation {
     pub first_byte_histogram: StoredHistogram,
 }
 
+/// The whole runs of one scenario. Their times leave out its think times.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scenario {
+    pub name: String,
+    pub runs: u64,
+    /// Those that ended at a step which failed.
+    pub failed: u64,
+    pub latency_ms: Latency,
+    pub latency_histogram: StoredHistogram,
+}
+
+/// A time in which the server could not be reached, such as a restart.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outage {
+    /// From the start of the load.
+    pub at_second: f64,
+    /// With those that then found their session gone.
+    pub calls_lost: u64,
+    /// Until the next call that succeeded, if one did.
+    pub recovery_seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stage {
+    pub seconds: f64,
+    /// What it moved to.
+    pub sessions: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_rate: Option<f64>,
+    pub calls: u64,
+    pub failed: u64,
+    /// Successful calls a second.
+    pub rate: f64,
+    pub latency_ms: Latency,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sweep {
+    /// The count of sessions beyond which throughput gained little, if the sweep got that far.
+    pub knee: Option<u64>,
+}
+
 /// Every attempt to open a session. Where the revision has no handshake, that is making the connection.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -90,6 +165,12 @@ pub struct Handshakes {
     pub startup_seconds: f64,
     /// Idle streams that the server accepted.
     pub streams: u64,
+    /// How often the server ended one, which was then opened again.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub streams_closed: u64,
+    /// Sessions that left without a DELETE.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub abandoned: u64,
     /// How often each revision was agreed.
     pub revisions: BTreeMap<String, u64>,
     pub failures: Failures,
@@ -102,6 +183,12 @@ pub struct Handshakes {
 pub struct Pacing {
     /// The highest rate asked for, or under a Locust master the mean.
     pub rate: f64,
+    /// What the rate counts, where that is not calls: `scenarios` or `sessions`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// How far behind its schedule the load was at the end, where that is enough to matter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behind_seconds: Option<f64>,
     /// From when a call was due until it was sent. Latency includes it.
     pub send_lag_ms: Latency,
     pub send_lag_histogram: StoredHistogram,
@@ -153,11 +240,14 @@ pub struct CapacityStep {
 pub struct Second {
     /// Counted from 1.
     pub second: u64,
+    /// Its length, where that is not one second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
     pub calls: u64,
     pub failed: u64,
     pub sessions: u64,
     pub latency_ms: Latency,
-    /// Present for a launched server.
+    /// Present for a server that was launched, or named by its process id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<Usage>,
 }
@@ -170,4 +260,23 @@ pub struct Usage {
     pub cpu_percent: f64,
     pub memory_bytes: u64,
     pub open_files: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub threads: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub processes: u64,
+}
+
+impl Second {
+    pub fn length(&self) -> f64 {
+        self.seconds.filter(|seconds| *seconds > 0.0).unwrap_or(1.0)
+    }
+
+    /// Calls a second.
+    pub fn rate(&self) -> f64 {
+        self.calls as f64 / self.length()
+    }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

@@ -6,10 +6,15 @@ use mcpgrill_core::config::workload::{Entry, List};
 use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_protocol::generate::sample;
 use mcpgrill_protocol::listing::Listing;
+use mcpgrill_protocol::meta::PROGRESS_TOKEN;
+use mcpgrill_protocol::scenario::{Scenario, Step};
 use mcpgrill_protocol::surface::Tool;
-use mcpgrill_protocol::text;
 use mcpgrill_protocol::tool_policy::Access;
+use mcpgrill_protocol::{Revision, text};
 use serde_json::{Map, Value, json};
+
+use super::scenarios::{self, Script};
+use super::template::OWN_ID;
 
 /// How many sets of arguments `generate` makes for a tool.
 const GENERATED: usize = 256;
@@ -17,11 +22,13 @@ const GENERATED: usize = 256;
 const TRIED_TOOLS: usize = 8;
 
 /// What a run calls.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Choice {
     pub operations: Vec<Chosen>,
+    /// Empty for a mix.
+    pub scripts: Vec<Script>,
     /// What was picked for the user, and why.
-    pub note: Option<String>,
+    pub notes: Vec<String>,
     pub trial_calls: u64,
 }
 
@@ -33,11 +40,27 @@ pub(crate) struct Chosen {
     /// The array that its result must hold. A tool's result has rules of its own.
     pub member: Option<&'static str>,
     pub output_schema: Option<Value>,
-    /// At least one set.
+    pub only_reads: bool,
+    pub is_task: bool,
+    pub step: Option<Step>,
+    /// At least one set. For a step, only what is sent beside its own.
     pub params: Vec<Value>,
 }
 
-pub(crate) async fn choose(supervisor: &Supervisor) -> Result<Choice, BadInput> {
+/// `scenarios` are those in the workload's files.
+pub(crate) async fn choose(scenarios: Vec<Scenario>, supervisor: &Supervisor) -> Result<Choice, BadInput> {
+    let workload = &supervisor.server.target().load;
+    let mut choice = match workload.scenarios.is_empty() {
+        true => choose_mix(supervisor).await?,
+        false => scenarios::choose(scenarios, supervisor)?,
+    };
+    for params in choice.operations.iter_mut().flat_map(|chosen| &mut chosen.params).filter(|_| workload.progress) {
+        params["_meta"][PROGRESS_TOKEN] = OWN_ID.into();
+    }
+    Ok(choice)
+}
+
+async fn choose_mix(supervisor: &Supervisor) -> Result<Choice, BadInput> {
     let target = supervisor.server.target();
     let (mut note, mut trial_calls, mut mix) = (None, 0, target.load.mix.clone());
     if mix.is_empty() {
@@ -46,13 +69,13 @@ pub(crate) async fn choose(supervisor: &Supervisor) -> Result<Choice, BadInput> 
     }
     let mut operations: Vec<Chosen> = Vec::new();
     for entry in &mix {
-        let chosen = resolve(entry, supervisor)?;
+        let chosen = resolve(entry, true, supervisor)?;
         if operations.iter().any(|earlier| earlier.name == chosen.name) {
             return Err(BadInput(format!("load.mix has two entries called `{}`; give each a `name`", chosen.name)));
         }
         operations.push(chosen);
     }
-    Ok(Choice { operations, note, trial_calls })
+    Ok(Choice { operations, scripts: Vec::new(), notes: note.into_iter().collect(), trial_calls })
 }
 
 async fn pick(supervisor: &Supervisor, trial_calls: &mut u64) -> Result<(Entry, String), BadInput> {
@@ -84,17 +107,24 @@ async fn pick(supervisor: &Supervisor, trial_calls: &mut u64) -> Result<(Entry, 
     Ok((Entry { list: Some(list), ..Entry::default() }, why))
 }
 
-fn resolve(entry: &Entry, Supervisor { surface, policy, .. }: &Supervisor) -> Result<Chosen, BadInput> {
+pub(super) fn resolve(
+    entry: &Entry,
+    must_be_listed: bool,
+    Supervisor { session, surface, policy, .. }: &Supervisor,
+) -> Result<Chosen, BadInput> {
     let chosen = |name: &str, method, member, params| Chosen {
         name: entry.name.clone().unwrap_or_else(|| name.to_owned()),
         weight: entry.weight.map_or(1, |weight| weight.get().into()),
         method,
         member,
         output_schema: None,
+        only_reads: true,
+        is_task: false,
+        step: None,
         params,
     };
     // What a list that was cut short leaves out may well exist.
-    let is_whole = |listing| !surface.overlong.contains(&listing);
+    let is_whole = |listing| must_be_listed && !surface.overlong.contains(&listing);
     if let Some(uri) = &entry.resource {
         return Ok(chosen(uri, "resources/read", Some("contents"), vec![json!({"uri": uri})]));
     }
@@ -116,9 +146,18 @@ fn resolve(entry: &Entry, Supervisor { surface, policy, .. }: &Supervisor) -> Re
         ensure_listed("tool", name, surface.tools.iter().map(Tool::name).collect())?;
     }
     let tool = surface.tool(name);
-    let params = arguments(entry, tool)?.into_iter().map(|set| json!({"name": name, "arguments": set}));
+    let has_tasks = session.revision() == Revision::V2025_11_25;
+    if entry.task && !has_tasks {
+        return Err(BadInput(format!("`{name}` can run as a task only in 2025-11-25; add --revision 2025-11-25")));
+    }
+    let is_task = has_tasks && (entry.task || tool.is_some_and(Tool::runs_only_as_task));
+    let params = arguments(entry, tool)?.into_iter().map(|set| match is_task {
+        true => json!({"name": name, "arguments": set, "task": {}}),
+        false => json!({"name": name, "arguments": set}),
+    });
+    let only_reads = tool.is_some_and(Tool::is_read_only);
     let output_schema = tool.and_then(|tool| tool.get("outputSchema")).filter(|schema| schema.is_object()).cloned();
-    Ok(Chosen { output_schema, ..chosen(name, "tools/call", None, params.collect()) })
+    Ok(Chosen { output_schema, only_reads, is_task, ..chosen(name, "tools/call", None, params.collect()) })
 }
 
 fn arguments(entry: &Entry, tool: Option<&Tool>) -> Result<Vec<Map<String, Value>>, BadInput> {

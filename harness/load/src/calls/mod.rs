@@ -4,10 +4,11 @@ mod choice;
 mod markers;
 mod mix;
 mod pending;
+mod scenarios;
 mod template;
 
 pub(crate) use choice::{Choice, choose};
-pub(crate) use mix::{Mix, Tracer};
+pub(crate) use mix::{Mix, Ticket, Tracer};
 pub(crate) use pending::{Frames, Pending};
 pub(crate) use template::{Draft, Template};
 

@@ -22,6 +22,7 @@ pub(crate) struct Pending<'a> {
     pub id: u64,
     judge: Judge<'a>,
     is_sampled: bool,
+    pub sent_at: Instant,
     pub first_byte: Option<Instant>,
     /// When the answer came, and its size if it is a good one.
     pub answer: Option<(Instant, Result<usize, Failure>)>,
@@ -32,9 +33,14 @@ pub(crate) struct Pending<'a> {
 }
 
 impl<'a> Pending<'a> {
-    /// `judge` is given the JSON text of the result.
-    pub fn new(id: u64, is_sampled: bool, judge: Judge<'a>) -> Self {
-        Self { id, judge, is_sampled, first_byte: None, answer: None, frames: Vec::new(), replies: Vec::new() }
+    /// `judge` is given the text of the result, and fails it unless it is one JSON value.
+    pub fn new(id: u64, is_sampled: bool, sent_at: Instant, judge: Judge<'a>) -> Self {
+        let (first_byte, answer, frames, replies) = Default::default();
+        Self { id, judge, is_sampled, sent_at, first_byte, answer, frames, replies }
+    }
+
+    pub fn stop_sampling(&mut self) {
+        (self.is_sampled, self.frames) = (false, Vec::new());
     }
 
     /// Takes a line, event or body that was sent for this request alone.
@@ -57,6 +63,11 @@ impl<'a> Pending<'a> {
 
     /// `None` for a message that is not the answer.
     fn verdict_on(&mut self, bytes: &[u8]) -> Option<Result<(), Failure>> {
+        // A judge that is content has read the whole result, so the usual good answer is parsed only once.
+        let likely = Message::likely_result(bytes, itoa::Buffer::new().format(self.id));
+        if likely.is_some_and(|result| !is_too_deep(bytes) && (self.judge)(result).is_ok()) {
+            return Some(Ok(()));
+        }
         let messages = match Message::read(bytes) {
             Ok(messages) => messages,
             Err(malformed) => return Some(Err(Failure::of(malformed, bytes))),
@@ -89,7 +100,7 @@ impl<'a> Pending<'a> {
         let size = bytes.len() + fields.map(String::len).sum::<usize>();
         let kept: usize = self.frames.iter().map(|(bytes, _)| bytes.len()).sum();
         if kept + size > KEPT_BYTES || self.frames.len() == KEPT_FRAMES {
-            (self.is_sampled, self.frames) = (false, Vec::new());
+            self.stop_sampling();
         } else {
             self.frames.push((Bytes::copy_from_slice(bytes), event));
         }

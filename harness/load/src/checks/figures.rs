@@ -41,6 +41,9 @@ pub(crate) fn obstacles(load: &LoadReport) -> Vec<String> {
     let shortages = SHORTAGES.iter().filter(|(kind, _)| has(kind)).map(|(_, advice)| *advice);
     let emptiness = match load.calls {
         0 => Some("no call was made, so nothing was measured"),
+        calls if is_most(load.failed, calls) && load.needed_sessions.is_some() => {
+            Some("most calls were never sent, since all of mcpgrill's sessions were in use; raise --sessions")
+        }
         calls if is_most(load.failed, calls) => {
             Some("most calls failed, so the figures are not those of a working server")
         }
@@ -52,8 +55,11 @@ pub(crate) fn obstacles(load: &LoadReport) -> Vec<String> {
 /// What `threshold` is about, in its unit. `None` if none of that was measured.
 pub(crate) fn figure(threshold: &Threshold, load: &LoadReport) -> Option<f64> {
     let (calls, failed, latency) = match (&threshold.operation, threshold.measure) {
-        (_, Measure::HandshakeP99 | Measure::HandshakeErrors) => {
+        (_, Measure::HandshakeP99 | Measure::HandshakeErrors | Measure::Sessions) => {
             (load.handshakes.attempts, load.handshakes.failed, load.handshakes.latency_ms)
+        }
+        (Some(name), _) if let Some(scenario) = load.scenarios.iter().find(|scenario| scenario.name == *name) => {
+            (scenario.runs, scenario.failed, scenario.latency_ms)
         }
         (Some(name), _) => {
             let operation = load.operations.iter().find(|operation| operation.name == *name)?;
@@ -69,6 +75,7 @@ pub(crate) fn figure(threshold: &Threshold, load: &LoadReport) -> Option<f64> {
         Measure::P999 => latency.p999,
         Measure::Max => latency.max,
         Measure::Errors | Measure::HandshakeErrors => 100.0 * failed as f64 / calls as f64,
+        Measure::Sessions => load.sessions as f64,
         Measure::Rate => calls.saturating_sub(failed) as f64 / load.seconds,
     })
 }
@@ -76,14 +83,26 @@ pub(crate) fn figure(threshold: &Threshold, load: &LoadReport) -> Option<f64> {
 fn keeps_to(threshold: &Threshold, load: &LoadReport) -> Verdict {
     let figure = figure(threshold, load).ok_or_else(|| Stop::untested(THRESHOLD.unseen))?;
     let found = format!("{}{}", (figure * 1e4).round() / 1e4, threshold.measure.unit());
-    ensure(threshold.holds_for(figure), threshold.to_string(), found)
+    match load.needed_sessions.filter(|_| !threshold.holds_for(figure) && load.capacity.is_none()) {
+        Some(needed) if is_for_want_of_sessions(threshold, load) => Err(Stop::untested(format!(
+            "it was {found}, but mcpgrill's own sessions held the calls back; use --sessions {needed}"
+        ))),
+        _ => ensure(threshold.holds_for(figure), threshold.to_string(), found),
+    }
+}
+
+/// A limit on latency that even the quickest call missed is the server's to meet.
+fn is_for_want_of_sessions(threshold: &Threshold, load: &LoadReport) -> bool {
+    let quickest = load.distribution.first().map_or(0.0, |quickest| quickest.ms);
+    threshold.measure.unit() != "ms" || threshold.holds_for(quickest)
 }
 
 fn few_fail(check: &Check, noun: &str, attempts: u64, failures: &Failures, load: &LoadReport) -> Verdict {
     if attempts == 0 {
         return Err(Stop::untested(check.unseen));
     }
-    let is_the_servers = |kind: &str| SHORTAGES.iter().all(|(shortage, _)| shortage.to_string() != kind);
+    let ours = || SHORTAGES.iter().map(|(kind, _)| *kind).chain(load.needed_sessions.map(|_| Kind::NotSent));
+    let is_the_servers = |kind: &str| ours().all(|own| own.to_string() != kind);
     let failures = || failures.iter().filter(|(kind, _)| is_the_servers(kind));
     let Some((commonest, _)) = failures().max_by_key(|(_, count)| **count) else { return Ok(()) };
     let failed = failures().fold(0_u64, |sum, (_, count)| sum.saturating_add(*count));

@@ -7,10 +7,10 @@ use mcpgrill_core::BadInput;
 use mcpgrill_core::config::workload::{HIGHEST_RATE, Measure, Threshold, Workload};
 use mcpgrill_core::report::load::{Capacity, CapacityStep, LoadReport};
 
+use super::play::{Driver, Ending};
 use super::timeline::Leg;
-use super::{Driver, Ending};
 use crate::checks::figure;
-use crate::{Level, Measurement};
+use crate::{Level, Measurement, Peak};
 
 const FIRST_RATE: f64 = 50.0;
 const LOWEST_RATE: f64 = 1.0;
@@ -20,13 +20,14 @@ const LATENCY_OBJECTIVE: &str = "p99<500ms";
 const ERROR_OBJECTIVE: &str = "errors<1%";
 /// The search ends when the lowest rate that failed is within this factor of the highest that held.
 const PRECISION: f64 = 1.1;
-/// A rate is not held if calls end a step this far behind, as a share of the step: a longer one would fail.
-const MOST_BEHIND: f64 = 0.05;
 
 /// Fills in what the search needs and the workload leaves out.
 pub(super) fn prepare(workload: &mut Workload) -> Result<(), BadInput> {
-    if !workload.stages.is_empty() || !workload.think.is_zero() {
-        return Err(BadInput("--find-capacity sets the pace itself, so it takes no stages or think time".to_owned()));
+    if !workload.stages.is_empty() || !workload.think.is_zero() || !workload.sweep.is_empty() || workload.has_arrivals()
+    {
+        let words =
+            "--find-capacity sets the pace itself, so it takes no stages or think time, no sweep and no arrivals";
+        return Err(BadInput(words.to_owned()));
     }
     workload.rate.get_or_insert(FIRST_RATE);
     workload.duration.get_or_insert(STEP);
@@ -43,12 +44,20 @@ pub(super) async fn search(driver: &mut Driver<'_>, first: Leg, thresholds: &[Th
     let mut capacity =
         Capacity { objective: objective(thresholds).map(Threshold::to_string).collect(), ..Capacity::default() };
     let (mut best, mut next) = (Measurement::default(), first.to.rate);
+    let (mut overloaded, mut unloaded) = (None, None);
     while let Some(asked_rate) = next {
         let leg = Leg::holding(Level { rate: next, ..first.to }, first.duration);
-        let (measured, behind) = driver.play(&format!("trying {asked_rate}/s"), &[leg], Ending::Settle).await;
-        let load = measured.counts.figures(&driver.engine.operations(), measured.seconds, next);
+        let measured = driver.play(&format!("trying {asked_rate}/s"), &[leg], Ending::Settle).await;
+        let mut load = measured.counts.figures(&driver.engine.operations(), measured.seconds, next);
+        load.scenarios = measured.counts.scenario_figures(&driver.engine.scenarios());
         let is_cut_short = driver.engine.must_stop();
-        let held = !is_cut_short && behind <= leg.duration.mul_f64(MOST_BEHIND) && holds(thresholds, &load);
+        let held = !is_cut_short && measured.behind.is_none() && holds(thresholds, &load);
+        // The first rate that holds is the lowest, as is the last that fails.
+        if held {
+            unloaded.get_or_insert_with(|| measured.counts.clone());
+        } else {
+            overloaded.clone_from(&measured.peak);
+        }
         if held || capacity.rate.is_none() {
             (best, capacity.rate) = (measured, next.filter(|_| held));
         }
@@ -58,12 +67,18 @@ pub(super) async fn search(driver: &mut Driver<'_>, first: Leg, thresholds: &[Th
         next = next_rate(capacity.rate, failed_at).filter(|_| !is_cut_short);
     }
     capacity.steps.sort_by(|a, b| a.asked_rate.total_cmp(&b.asked_rate));
-    Measurement { capacity: Some(capacity), ..best }
+    // A rate that was close to the limit says nothing of the server at ease.
+    let is_light =
+        capacity.rate.zip(capacity.steps.first()).is_some_and(|(rate, first)| 2.0 * first.asked_rate <= rate);
+    let peak = overloaded.or(best.peak.take()).map(|peak| Peak { unloaded: unloaded.filter(|_| is_light), ..peak });
+    Measurement { capacity: Some(capacity), peak, ..best }
 }
 
 /// The thresholds that get harder to hold as the rate rises.
 fn objective(thresholds: &[Threshold]) -> impl Iterator<Item = &Threshold> {
-    let is_of_calls = |measure| !matches!(measure, Measure::Rate | Measure::HandshakeP99 | Measure::HandshakeErrors);
+    let is_of_calls = |measure| {
+        !matches!(measure, Measure::Rate | Measure::Sessions | Measure::HandshakeP99 | Measure::HandshakeErrors)
+    };
     thresholds.iter().filter(move |threshold| is_of_calls(threshold.measure))
 }
 

@@ -7,6 +7,7 @@ use mcpgrill_core::config::workload::Workload;
 use crate::Level;
 
 const DURATION: Duration = Duration::from_secs(10);
+const SWEEP_STEP: Duration = Duration::from_secs(5);
 const SESSIONS: usize = 10;
 /// An open loop gets enough sessions for answers that take this many seconds, within these bounds.
 const EXPECTED_LATENCY: f64 = 0.25;
@@ -36,12 +37,19 @@ impl Leg {
 
 impl Timeline {
     pub fn of(workload: &Workload) -> Self {
+        if !workload.sweep.is_empty() {
+            let step = |sessions| Leg::holding(Level { sessions, rate: None }, workload.duration.unwrap_or(SWEEP_STEP));
+            return Self { unmeasured: Vec::new(), measured: workload.sweep.iter().map(|it| step(it.get())).collect() };
+        }
         let start = starting_level(workload);
         let foot = if workload.is_open() { Level::paused(start.sessions) } else { Level { sessions: 1, ..start } };
         let unmeasured =
             [Leg { from: foot, to: start, duration: workload.ramp }, Leg::holding(start, workload.warm_up)];
         let stages = workload.stages.iter().scan(start, |level, stage| {
-            let to = Level { sessions: stage.sessions.unwrap_or(level.sessions), rate: stage.rate.or(level.rate) };
+            let to = Level {
+                sessions: stage.sessions.unwrap_or(level.sessions),
+                rate: stage.rate.or(stage.arrivals).or(level.rate),
+            };
             Some(Leg { from: std::mem::replace(level, to), to, duration: stage.duration })
         });
         let hold = workload.stages.is_empty().then(|| Leg::holding(start, workload.duration.unwrap_or(DURATION)));
@@ -68,10 +76,11 @@ impl Timeline {
 fn starting_level(workload: &Workload) -> Level {
     let usual_sessions = match workload.rates().reduce(f64::max) {
         _ if workload.session_counts().next().is_some() => 1,
+        Some(_) if workload.has_arrivals() => MOST_SESSIONS_UNASKED,
         Some(rate) => ((rate * EXPECTED_LATENCY) as usize).clamp(SESSIONS, MOST_SESSIONS_UNASKED),
         None => SESSIONS,
     };
-    let rate = workload.is_open().then(|| workload.rate.unwrap_or(0.0));
+    let rate = workload.is_open().then(|| workload.rate.or(workload.arrivals).unwrap_or(0.0));
     Level { sessions: workload.sessions.map_or(usual_sessions, usize::from), rate }
 }
 

@@ -8,40 +8,51 @@ use mcpgrill_core::report::load::{Generator, LoadReport};
 use mcpgrill_core::report::{CheckResult, Report};
 
 use super::Engine;
+use crate::checks::{Inquiry, Seen};
 use crate::link::Route;
-use crate::{Level, Measurement, checks};
+use crate::{Kind, Level, Measurement, Peak, checks};
 
 /// The share of its threads' time above which the generator may be the limit.
 const SATURATED: f64 = 0.9;
-/// Calls that go out later than this were held up by more than the clock.
-const LATE_MS: f64 = 10.0;
 
 impl Engine {
     /// Closes every session and stops the server. `measured` gives the figures; findings come from the whole run.
     pub async fn finish(mut self, mut measured: Measurement) -> Report {
         self.settle().await;
         let readings = std::mem::take(&mut self.readings);
-        let death = match self.process().filter(|process| process.is_gone()) {
-            Some(process) => Some(process.explain(&format!("it died ({})", process.death().await.unwrap_or_default()))),
-            None => None,
-        };
-        self.steer(Level::paused(0));
-        self.wait_for(self.shared.timeout, |engine| engine.shared.users.active.load(Relaxed) == 0).await;
-        measured.counts.merge(&self.take());
+        measured.counts.merge(&self.take_counts());
+        let has_lost_calls = self.calls_in_flight() > 0;
+        let (peak, death) = (measured.peak.take(), self.death().await);
+        let mut load = self.figures(measured);
+        let inquiry = self.inquire(&load, peak.as_ref(), &readings).await;
+        self.take_counts();
+        self.sample_results.read(&self.shared.samples);
         let is_launched = self.process().is_some();
         if let Some(process) = self.process() {
             process.stop().await;
         }
 
-        let (target, mut load) = (self.server.target(), self.figures(measured));
-        load.notes.extend((self.calls_in_flight() > 0).then(|| "Calls that never ended are not counted.".to_owned()));
+        load.unmeasured_calls = self.trial_calls + self.whole_run.calls() - load.calls;
+        load.needed_sessions = peak.as_ref().and_then(|peak| checks::needed_sessions(peak, &inquiry, &load));
+        load.notes = self.notes(&load, &inquiry);
+        load.notes.extend(has_lost_calls.then(|| "Calls that never ended are not counted.".to_owned()));
+        let target = self.server.target();
         let setting = Setting { target, revision: self.shared.revision, transport: self.server.transport() };
         let mut results = self.sample_results.monitors.results(&setting);
         results.retain(CheckResult::is_tested);
-        let seen =
-            checks::Seen { load: &load, sample_results: &self.sample_results, readings: &readings, is_launched, death };
+        let seen = Seen {
+            load: &load,
+            peak: peak.as_ref(),
+            sample_results: &self.sample_results,
+            readings: &readings,
+            idle_sessions: self.idle_sessions,
+            inquiry: &inquiry,
+            is_launched,
+            death,
+        };
         results.extend(checks::judge_run(&seen, &results, &setting));
         results.extend(checks::judge_figures(&load, &target.load.thresholds, &setting));
+        checks::name_causes(&mut results);
         let flags: Vec<_> = self.options.flags.iter().map(|word| target.scrubber.text(word)).collect();
         let repeat = target.repeat_command("load", &flags.iter().map(String::as_str).collect::<Vec<_>>());
         results.iter_mut().filter_map(|result| result.repeat.as_mut()).for_each(|command| command.clone_from(&repeat));
@@ -55,7 +66,47 @@ impl Engine {
 
     /// The figures of a run that goes on, with no verdicts.
     pub(crate) fn so_far(&self, measured: Measurement) -> Report {
-        Report { load: Some(self.figures(measured)), ..self.report.clone() }
+        let mut load = self.figures(measured);
+        load.notes = self.notes(&load, &Inquiry::default());
+        Report { load: Some(load), ..self.report.clone() }
+    }
+
+    async fn death(&self) -> Option<String> {
+        let process = self.process().filter(|process| process.is_gone())?;
+        Some(process.explain(&format!("it died ({})", process.death().await.unwrap_or_default())))
+    }
+
+    /// Ends every session. Before and after that, it makes the experiments that what was seen calls for.
+    async fn inquire(&mut self, load: &LoadReport, peak: Option<&Peak>, readings: &[checks::Reading]) -> Inquiry {
+        let (mut inquiry, target) = (Inquiry::default(), self.server.target().clone());
+        let (has_abandoned, expiry) = (load.handshakes.abandoned > 0, target.policy.session_expiry);
+        if has_abandoned && expiry.is_some() && !self.must_stop() {
+            inquiry.oldest_abandoned = self.revisit_abandoned().await;
+        }
+        let growth = checks::Growth::any_in(checks::past_expiry(readings, expiry));
+        let has_churn = self.shared.workload.has_churn() && self.piped.is_none();
+        if let Some(growth) = growth.filter(|_| has_churn && peak.is_some() && !self.must_stop()) {
+            inquiry.controls = self.run_controls(&growth, has_abandoned).await;
+        }
+        self.steer(Level::paused(0));
+        self.wait_for(self.shared.timeout, |engine| engine.shared.users.active.load(Relaxed) == 0).await;
+        inquiry.undeleted = self.delete_abandoned().await;
+        if self.must_stop() {
+            return inquiry;
+        }
+        let interrupt = self.options.interrupt.clone();
+        if self.shared.users.has_session_ids.load(Relaxed) {
+            let failures = [&load.failures, &load.handshakes.failures];
+            let has = |status| failures.iter().any(|all| all.contains_key(&Kind::Http(status).to_string()));
+            inquiry.known_by_replicas = match has(404) || has(400) {
+                true => interrupt.run_until_cancelled(self.probe_replicas()).await,
+                false => Some(Vec::new()),
+            };
+        }
+        if let Some(peak) = peak {
+            inquiry.trial = interrupt.run_until_cancelled(self.run_trial(peak)).await;
+        }
+        inquiry
     }
 
     fn figures(&self, mut measured: Measurement) -> LoadReport {
@@ -66,47 +117,22 @@ impl Engine {
         let saturated = measured.seconds > 0.0 && cpu_seconds > SATURATED * threads as f64 * measured.seconds;
         load.generator = Generator { threads, cpu_seconds, saturated };
         load.sessions = self.shared.users.most_open.load(Relaxed) as u64;
+        load.scenarios = measured.counts.scenario_figures(&self.scenarios());
+        load.asked_sessions = measured.asked_sessions;
+        load.idle_session_bytes = self.idle_sessions.map(|idle| idle.bytes_each());
         load.unmeasured_calls = self.trial_calls + self.whole_run.calls() - load.calls;
         load.handshakes.startup_seconds = Duration::from_millis(self.startup.as_millis() as u64).as_secs_f64();
+        load.outages = measured.started_at.map(|at| self.shared.outages.within(at, load.seconds)).unwrap_or_default();
         load.protocol = match &self.shared.route {
             Route::Http(origin) => origin.dialer.protocol().to_owned(),
             Route::Stdio(_) => "stdio".to_owned(),
         };
-        (load.series, load.capacity) = (measured.series, measured.capacity);
-        load.notes = self.notes(&load);
-        load
-    }
-
-    fn notes(&self, load: &LoadReport) -> Vec<String> {
-        let (workload, is_stdio) = (&self.shared.workload, self.piped.is_some());
-        let is_late = load.pacing.as_ref().is_some_and(|pacing| pacing.send_lag_ms.p99 > LATE_MS);
-        let caveats = [
-            (
-                load.generator.saturated,
-                "The generator was the limit: its threads were busy all the time, so the server may hold more. \
-                 Raise --threads, or use more machines.",
-            ),
-            (
-                is_late && !load.generator.saturated,
-                "Calls went out late, which their latency includes: every session was waiting for an answer, or this \
-                 machine was busy. If the server is slow but not overloaded, raise --sessions.",
-            ),
-            (
-                matches!(&self.shared.route, Route::Http(origin) if origin.budget.has_held_back()),
-                "The generator held back large answers to bound its memory, which their latency includes. \
-                 Fewer sessions avoid that.",
-            ),
-            (
-                self.shared.mix.has_skipped_schema(),
-                "Some results were too large or intricate to be held against their outputSchema.",
-            ),
-            (
-                is_stdio && (workload.idle_streams || workload.calls_per_session.is_some()),
-                "On stdio all calls share one session, so idle streams and churn do not apply.",
-            ),
-            (!is_stdio && workload.idle_streams && load.handshakes.streams == 0, "The server accepted no idle stream."),
-        ];
-        let caveats = caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words.to_owned());
-        self.choice_note.iter().map(|note| self.server.target().scrubber.text(note)).chain(caveats).collect()
+        if let Some(pacing) = &mut load.pacing {
+            let units = [(self.shared.workload.has_arrivals(), "sessions"), (!load.scenarios.is_empty(), "scenarios")];
+            pacing.unit = units.into_iter().find(|(applies, _)| *applies).map(|(_, unit)| unit.to_owned());
+            pacing.behind_seconds = measured.behind.map(|behind| behind.as_millis() as f64 / 1000.0);
+        }
+        let Measurement { series, stages, sweep, capacity, .. } = measured;
+        LoadReport { series, stages, sweep, capacity, ..load }
     }
 }

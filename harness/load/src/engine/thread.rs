@@ -15,7 +15,8 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio_util::sync::CancellationToken;
 
 use super::pacer::Pacer;
-use super::user::{Shared, User};
+use super::shared::Shared;
+use super::user::User;
 use crate::Counts;
 
 /// goose starts all users at once. Each then waits until the engine's level includes it.

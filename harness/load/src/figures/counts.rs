@@ -17,6 +17,7 @@ const EXAMPLE_BYTES: usize = 300;
 pub struct Counts {
     /// In the order of the mix. Those at its end that had no call may be missing.
     pub operations: Vec<OperationCounts>,
+    pub scenarios: Vec<ScenarioCounts>,
     pub handshakes: HandshakeCounts,
     pub send_lag: Micros,
     /// The first failure of each kind.
@@ -34,12 +35,24 @@ pub struct OperationCounts {
     pub bytes: u64,
     pub latency: Micros,
     pub first_byte: Micros,
+    /// The time that its calls were with the server, in all and at the least.
+    pub served: Duration,
+    pub quickest: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ScenarioCounts {
+    pub runs: u64,
+    pub failed: u64,
+    pub latency: Micros,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct HandshakeCounts {
     pub attempts: u64,
     pub streams: u64,
+    pub streams_closed: u64,
+    pub abandoned: u64,
     pub revisions: BTreeMap<String, u64>,
     pub failures: Failures,
     pub latency: Micros,
@@ -68,14 +81,25 @@ impl Counts {
         if let Some(time) = first_byte {
             counts.first_byte.record(time);
         }
+        let served = latency.saturating_sub(send_lag.unwrap_or_default());
+        counts.served += served;
         match answer {
-            Ok(bytes) => counts.bytes += bytes as u64,
+            Ok(bytes) => {
+                counts.bytes += bytes as u64;
+                counts.quickest = Some(counts.quickest.map_or(served, |quickest| quickest.min(served)));
+            }
             Err(failure) => {
                 counts.failed += 1;
                 counts.invalid += u64::from(failure.kind.is_invalid());
                 count_failure(failure, &mut counts.failures, &mut self.examples);
             }
         }
+    }
+
+    pub(crate) fn record_scenario(&mut self, place: usize, time: Duration, has_failed: bool) {
+        let counts = nth(&mut self.scenarios, place);
+        (counts.runs, counts.failed) = (counts.runs + 1, counts.failed + u64::from(has_failed));
+        counts.latency.record(time);
     }
 
     pub(crate) fn record_handshake(&mut self, time: Duration, agreed: Option<Revision>, ending: Result<(), Failure>) {
@@ -94,9 +118,17 @@ impl Counts {
         for (index, theirs) in other.operations.iter().enumerate() {
             nth(&mut self.operations, index).merge(theirs);
         }
+        for (index, theirs) in other.scenarios.iter().enumerate() {
+            let ours = nth(&mut self.scenarios, index);
+            (ours.runs, ours.failed) =
+                (ours.runs.saturating_add(theirs.runs), ours.failed.saturating_add(theirs.failed));
+            ours.latency.merge(&theirs.latency);
+        }
         let (ours, theirs) = (&mut self.handshakes, &other.handshakes);
         ours.attempts = ours.attempts.saturating_add(theirs.attempts);
         ours.streams = ours.streams.saturating_add(theirs.streams);
+        ours.streams_closed = ours.streams_closed.saturating_add(theirs.streams_closed);
+        ours.abandoned = ours.abandoned.saturating_add(theirs.abandoned);
         add_all(&mut ours.revisions, &theirs.revisions);
         add_all(&mut ours.failures, &theirs.failures);
         ours.latency.merge(&theirs.latency);
@@ -132,6 +164,11 @@ impl OperationCounts {
         self.calls.saturating_sub(self.failures.get(&Kind::NotSent.to_string()).copied().unwrap_or(0))
     }
 
+    /// The mean time that a call was with the server, in seconds.
+    pub(crate) fn mean_served(&self) -> f64 {
+        self.served.as_secs_f64() / self.sent().max(1) as f64
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.failed = self.failed.saturating_add(other.failed);
@@ -140,14 +177,16 @@ impl OperationCounts {
         add_all(&mut self.failures, &other.failures);
         self.latency.merge(&other.latency);
         self.first_byte.merge(&other.first_byte);
+        self.served = self.served.saturating_add(other.served);
+        self.quickest = self.quickest.into_iter().chain(other.quickest).min();
     }
 }
 
-fn nth(operations: &mut Vec<OperationCounts>, index: usize) -> &mut OperationCounts {
-    if index >= operations.len() {
-        operations.resize_with(index + 1, OperationCounts::default);
+fn nth<T: Default>(all: &mut Vec<T>, index: usize) -> &mut T {
+    if index >= all.len() {
+        all.resize_with(index + 1, T::default);
     }
-    &mut operations[index]
+    &mut all[index]
 }
 
 fn count_failure(failure: Failure, failures: &mut Failures, examples: &mut BTreeMap<String, String>) {

@@ -15,11 +15,12 @@ pub fn merge(parts: &[(String, Report)], thresholds: &[Threshold]) -> Result<Rep
     let Some((_, first)) = parts.first() else { return Err(BadInput("there is no report to merge".to_owned())) };
     let loads = parts.iter().map(|(name, part)| figures_of(name, part, first)).collect::<Result<Vec<_>, _>>()?;
     let names = distinct(loads.iter().flat_map(|load| &load.operations).map(|operation| operation.name.clone()));
+    let scenarios = distinct(loads.iter().flat_map(|load| &load.scenarios).map(|scenario| scenario.name.clone()));
     let mut counts = Counts::default();
     for ((name, _), load) in parts.iter().zip(&loads) {
-        counts.merge(&Counts::restore(load, &names).map_err(|cause| BadInput(format!("{name}: {cause}")))?);
+        counts.merge(&Counts::restore(load, &names, &scenarios).map_err(|cause| BadInput(format!("{name}: {cause}")))?);
     }
-    let load = join(&counts, &names, &loads);
+    let load = LoadReport { scenarios: counts.scenario_figures(&scenarios), ..join(&counts, &names, &loads) };
 
     let reports = || parts.iter().map(|(_, part)| part);
     let superseded: Vec<_> = loads.iter().flat_map(|load| checks::obstacles(load)).collect();
@@ -43,6 +44,7 @@ pub fn merge(parts: &[(String, Report)], thresholds: &[Threshold]) -> Result<Rep
 fn figures_of<'a>(name: &str, part: &'a Report, first: &Report) -> Result<&'a LoadReport, BadInput> {
     let problem = match &part.load {
         Some(load) if load.capacity.is_some() => "is a capacity search, whose steps do not add up",
+        Some(load) if load.sweep.is_some() => "is a sweep, whose steps do not add up",
         Some(_) if (&part.revisions, part.transport) != (&first.revisions, first.transport) => {
             "differs from the first report in its revision or transport"
         }
@@ -59,7 +61,15 @@ fn join(counts: &Counts, names: &[String], loads: &[&LoadReport]) -> LoadReport 
     joined.handshakes.startup_seconds = longest(|load| load.handshakes.startup_seconds);
     joined.protocol = distinct(loads.iter().map(|load| load.protocol.clone())).join(", ");
     joined.notes = distinct(loads.iter().flat_map(|load| load.notes.clone()));
+    joined.asked_sessions = loads.iter().try_fold(0_u64, |sum, load| Some(sum.saturating_add(load.asked_sessions?)));
+    if let Some(pacing) = &mut joined.pacing {
+        let parts = || loads.iter().filter_map(|load| load.pacing.as_ref());
+        pacing.unit = parts().find_map(|part| part.unit.clone());
+        pacing.behind_seconds = parts().filter_map(|part| part.behind_seconds).reduce(f64::max);
+    }
+    joined.needed_sessions = loads.iter().filter_map(|load| load.needed_sessions).max();
     for load in loads {
+        joined.outages.extend_from_slice(&load.outages);
         joined.sessions = joined.sessions.saturating_add(load.sessions);
         joined.unmeasured_calls = joined.unmeasured_calls.saturating_add(load.unmeasured_calls);
         joined.generator.threads = joined.generator.threads.saturating_add(load.generator.threads);
@@ -77,6 +87,11 @@ fn add_second(sum: &mut Second, part: &Second) {
     let highest = |percentile: fn(&Latency) -> f64| percentile(&sum.latency_ms).max(percentile(&part.latency_ms));
     *sum = Second {
         second: part.second,
+        seconds: if sum.second == 0 {
+            part.seconds
+        } else {
+            Some(sum.length().max(part.length())).filter(|it| *it != 1.0)
+        },
         calls: sum.calls.saturating_add(part.calls),
         failed: sum.failed.saturating_add(part.failed),
         sessions: sum.sessions.saturating_add(part.sessions),

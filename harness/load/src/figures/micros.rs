@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hdrhistogram::Histogram;
 use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
-use mcpgrill_core::report::load::{Latency, StoredHistogram};
+use mcpgrill_core::report::load::{Latency, Percentile, StoredHistogram};
 
 const SIGNIFICANT_DIGITS: u8 = 3;
 
@@ -31,6 +31,15 @@ impl Micros {
     pub fn summary(&self) -> Latency {
         let at = |quantile| self.0.as_ref().map_or(0.0, |times| times.value_at_quantile(quantile) as f64 / 1000.0);
         Latency { p50: at(0.5), p90: at(0.9), p95: at(0.95), p99: at(0.99), p999: at(0.999), max: at(1.0) }
+    }
+
+    /// As far into the tail as there are times to show it.
+    pub fn distribution(&self) -> Vec<Percentile> {
+        const PERCENTS: &[f64] =
+            &[0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 99.95, 99.99, 99.999];
+        let Some(times) = &self.0 else { return Vec::new() };
+        let shown = PERCENTS.iter().filter(|percent| (100.0 - **percent) * times.len() as f64 >= 100.0);
+        shown.map(|&percent| Percentile { percent, ms: times.value_at_percentile(percent) as f64 / 1000.0 }).collect()
     }
 
     /// Empty where nothing was recorded.

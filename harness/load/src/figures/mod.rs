@@ -7,6 +7,7 @@ mod micros;
 mod stored;
 
 pub use counts::{Counts, OperationCounts, Outcome};
-pub use measurement::Measurement;
+pub use measurement::{Measurement, Peak};
 pub use merge::merge;
 pub use micros::Micros;
+pub(crate) use stored::quotient;

@@ -9,11 +9,12 @@ use mcpgrill_protocol::{Revision, Transport, headers};
 use tokio::sync::watch;
 use url::{Position, Url};
 
+use super::cookies::Cookies;
 use crate::Failure;
 use crate::calls::Draft;
 use crate::samples::Samples;
 use crate::wire::text::header_lines;
-use crate::wire::{Budget, Client, Dialer};
+use crate::wire::{Budget, Client, Dialer, Head};
 
 /// What all sessions with an HTTP server share.
 pub(crate) struct Origin {
@@ -33,6 +34,7 @@ pub(super) struct Caller {
     path: String,
     /// The header lines that the handshake added.
     pub session: Vec<u8>,
+    cookies: Cookies,
 }
 
 /// The header lines of every request of a user whose own headers are `given`.
@@ -46,7 +48,8 @@ pub(crate) fn identity(endpoint: &Endpoint, given: HeaderMap) -> Vec<u8> {
 
 impl Caller {
     pub fn new(origin: &Arc<Origin>, user: usize) -> Self {
-        let mut caller = Self { origin: Arc::clone(origin), user, path: String::new(), session: Vec::new() };
+        let (path, session, cookies) = Default::default();
+        let mut caller = Self { origin: Arc::clone(origin), user, path, session, cookies };
         caller.aim_at(&origin.dialer.url);
         caller
     }
@@ -59,6 +62,13 @@ impl Caller {
         Client::new(Arc::clone(&self.origin.dialer))
     }
 
+    /// Takes up the cookies in the latest response on `client`.
+    pub fn note(&mut self, head: Head, client: &Client) {
+        if head.sets_cookie {
+            self.cookies.adopt(client.head_text(), &self.path);
+        }
+    }
+
     pub fn write(&self, method: &str, draft: &Draft, request: &mut Vec<u8>) {
         let identities = self.origin.identities.borrow();
         let identity = &identities[self.user % identities.len()];
@@ -68,6 +78,7 @@ impl Caller {
         {
             request.extend_from_slice(part);
         }
+        self.cookies.write(request);
         if !draft.body.is_empty() {
             request.extend_from_slice(b"content-length: ");
             request.extend_from_slice(itoa::Buffer::new().format(draft.body.len()).as_bytes());

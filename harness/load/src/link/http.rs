@@ -1,16 +1,17 @@
 //! A session over Streamable HTTP or HTTP+SSE.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::{HeaderMap, HeaderValue};
 use mcpgrill_core::transcript;
 use mcpgrill_core::transcript::HttpRequest;
 use mcpgrill_protocol::Transport;
+use mcpgrill_protocol::framing::sse::Event;
 use mcpgrill_protocol::headers::{PROTOCOL_VERSION, SESSION_ID};
 
 use super::caller::{Caller, Origin};
-use super::stream::Stream;
+use super::stream::{Cursor, Stream, StreamEvent};
 use crate::calls::{Draft, Pending};
 use crate::wire::{Client, Events, Head, read_whole, text};
 use crate::{Failure, Kind};
@@ -29,6 +30,10 @@ pub(crate) struct HttpLink {
     after_answer: AfterAnswer,
 }
 
+/// What it takes to use or end a session that its client has left.
+#[derive(Clone)]
+pub(crate) struct Abandoned(Caller);
+
 /// What the server does with a response once it has sent the answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum AfterAnswer {
@@ -40,7 +45,7 @@ enum AfterAnswer {
 }
 
 impl HttpLink {
-    pub(super) fn new(origin: &Arc<Origin>, user: usize) -> Self {
+    pub fn new(origin: &Arc<Origin>, user: usize) -> Self {
         let caller = Caller::new(origin, user);
         let (client, request, spare_body) = (caller.client(), Vec::new(), Vec::new());
         Self {
@@ -52,6 +57,11 @@ impl HttpLink {
             has_session_id: false,
             after_answer: AfterAnswer::Unknown,
         }
+    }
+
+    pub(super) fn sibling(&self) -> Self {
+        let (caller, stream) = (self.caller.clone(), self.stream.as_ref().map(Stream::shared));
+        Self { caller, stream, has_session_id: self.has_session_id, ..Self::new(&self.caller.origin, 0) }
     }
 
     pub(super) async fn connect(&mut self) -> Result<(), Failure> {
@@ -79,35 +89,34 @@ impl HttpLink {
     /// Sends the notification that ends the handshake.
     pub(super) async fn confirm(&mut self, notification: &Draft) -> Result<(), Failure> {
         self.finish_response().await;
-        self.post(notification, &mut None).await?;
+        self.post(notification, Instant::now(), &mut None).await?;
         self.finish_response().await;
         // Calls may be served by other code than the handshake.
         self.after_answer = AfterAnswer::Unknown;
         Ok(())
     }
 
-    /// Opens a stream for the server's own messages, and calls `on_accepted` if the server has one.
-    pub fn listen(&mut self, on_accepted: impl FnOnce() + Send + 'static) {
+    /// Opens a stream for the server's own messages, and keeps it open.
+    pub fn listen(&mut self, tell: impl Fn(StreamEvent) + Send + Sync + 'static) {
         if self.stream.is_none() {
-            self.stream = Some(Stream::idle(self.caller.clone(), on_accepted));
+            self.stream = Some(Stream::idle(self.caller.clone(), tell));
         }
     }
 
     pub(super) async fn exchange(&mut self, draft: &Draft, pending: &mut Pending<'_>) -> Result<(), Failure> {
         if let Some(stream) = self.stream.as_ref().filter(|_| self.caller.origin.transport == Transport::Sse) {
             let answer = stream.dispatcher.expect(pending.id)?;
-            self.post(draft, &mut None).await?;
+            self.post(draft, pending.sent_at, &mut None).await?;
             return answer.hand_to(pending).await;
         }
-        if self.post(draft, &mut pending.first_byte).await?.is_event_stream {
-            let mut events = Events::new(&self.caller.origin.budget);
-            while pending.answer.is_none()
-                && events.read(&mut self.client, |event| pending.hear(&event.data, Some(event.fields))).await?
-            {
-                if !pending.replies.is_empty() {
-                    Box::pin(self.caller.reply(std::mem::take(&mut pending.replies))).await?;
-                }
+        if self.post(draft, pending.sent_at, &mut pending.first_byte).await?.is_event_stream {
+            let mut cursor = Cursor::default();
+            let read = self.read_events(pending, &mut cursor).await;
+            let is_cut = pending.answer.is_none() && read.as_ref().err().is_none_or(|it| it.kind == Kind::Connection);
+            if is_cut && cursor.can_resume() && !self.caller.origin.revision.is_stateless() {
+                return Box::pin(self.resume(pending, cursor)).await;
             }
+            read?;
         } else {
             let hear = |body: &[u8]| (!body.is_empty()).then(|| pending.hear(body, None));
             read_whole(&mut self.client, &self.caller.origin.budget, &mut self.spare_body, hear).await?;
@@ -138,18 +147,74 @@ impl HttpLink {
         Some((request, text::read_head(self.client.head_text())?))
     }
 
-    pub(super) async fn close(mut self: Box<Self>) -> Result<(), Failure> {
+    pub fn has_session_id(&self) -> bool {
+        self.has_session_id
+    }
+
+    /// Drops its connection. The session goes on, and its next request makes a new one.
+    pub fn hang_up(&mut self) {
+        self.client.hang_up();
+    }
+
+    /// Leaves without a word, as most clients do.
+    pub fn abandon(self: Box<Self>) -> Abandoned {
+        Abandoned(self.caller)
+    }
+
+    /// Goes on in a session that was left, on the connection that it has.
+    pub fn take_over(&mut self, Abandoned(caller): Abandoned) {
+        (self.caller, self.has_session_id) = (caller, true);
+    }
+
+    pub async fn end_session(&mut self) -> Result<(), Failure> {
         self.stream = None;
-        if self.has_session_id {
+        if std::mem::take(&mut self.has_session_id) {
             self.client.send(&self.caller.request("DELETE", &Draft::default())).await?;
             self.client.skip_body().await?;
         }
         Ok(())
     }
 
-    async fn post(&mut self, draft: &Draft, first_byte: &mut Option<std::time::Instant>) -> Result<Head, Failure> {
+    /// Reads events until `pending` has its answer, or the stream ends.
+    async fn read_events(&mut self, pending: &mut Pending<'_>, cursor: &mut Cursor) -> Result<(), Failure> {
+        let mut events = Events::new(&self.caller.origin.budget);
+        while pending.answer.is_none() {
+            let hear = |event: Event| {
+                cursor.pass(&event.fields);
+                pending.hear(&event.data, Some(event.fields));
+            };
+            if !events.read(&mut self.client, hear).await? {
+                break;
+            }
+            if !pending.replies.is_empty() {
+                Box::pin(self.caller.reply(std::mem::take(&mut pending.replies))).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the rest of a stream that ended before its answer, as often as it takes. The call is not sent again.
+    async fn resume(&mut self, pending: &mut Pending<'_>, mut cursor: Cursor) -> Result<(), Failure> {
+        // The passive checks would read the two responses as one.
+        pending.stop_sampling();
+        while pending.answer.is_none() {
+            self.client.hang_up();
+            tokio::time::sleep(cursor.pause(Duration::ZERO)).await;
+            cursor.open(&mut self.caller, &mut self.client).await?;
+            match self.read_events(pending, &mut cursor).await {
+                Err(failure) if failure.kind != Kind::Connection => return Err(failure),
+                _ => {}
+            }
+        }
+        // A GET stream need not end with the answer.
+        self.client.hang_up();
+        Ok(())
+    }
+
+    async fn post(&mut self, draft: &Draft, now: Instant, first_byte: &mut Option<Instant>) -> Result<Head, Failure> {
         self.caller.write("POST", draft, &mut self.request);
-        let (head, arrived_at) = self.client.send(&self.request).await?;
+        let (head, arrived_at) = self.client.send_at(&self.request, now, draft.only_reads).await?;
+        self.caller.note(head, &self.client);
         *first_byte = Some(arrived_at);
         if head.status >= 300 {
             return Err(Box::pin(refusal(&mut self.client, head, &self.caller.origin)).await);

@@ -1,13 +1,14 @@
 //! One session of the fast path, on any transport.
 
 mod caller;
+mod cookies;
 mod dispatcher;
 mod http;
 mod stdio;
 mod stream;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use mcpgrill_core::transcript::SampledExchange;
@@ -16,8 +17,9 @@ use mcpgrill_protocol::{Revision, handshake, jsonrpc};
 use serde_json::{Value, json};
 
 pub(crate) use self::caller::{Origin, identity};
-use self::http::HttpLink;
+pub(crate) use self::http::{Abandoned, HttpLink};
 pub(crate) use self::stdio::Pipes;
+pub(crate) use self::stream::StreamEvent;
 use crate::calls::{Draft, Frames, OPENING_ID, Pending, Template};
 use crate::{Failure, Kind};
 
@@ -42,6 +44,14 @@ impl Link {
         }
     }
 
+    /// Another way into the same session, for a call at the same time. It is dropped, and never closed.
+    pub fn sibling(&self) -> Self {
+        match self {
+            Self::Http(link) => Self::Http(Box::new(link.sibling())),
+            Self::Stdio(pipes) => Self::Stdio(Arc::clone(pipes)),
+        }
+    }
+
     /// Connects, and makes the handshake where there is one. `agreed` becomes the revision that the server named.
     pub async fn open(&mut self, revision: Revision, agreed: &mut Option<Revision>) -> Result<(), Failure> {
         if let Self::Http(link) = self {
@@ -51,14 +61,15 @@ impl Link {
             // A process shows that it has started only by answering.
             if matches!(self, Self::Stdio(_)) {
                 let discovery = opening(handshake::DISCOVER, json!({}), revision);
-                self.exchange(&discovery, &mut Pending::new(OPENING_ID, false, &mut |_| Ok(()))).await?;
+                self.exchange(&discovery, &mut Pending::new(OPENING_ID, false, Instant::now(), &mut |_| Ok(())))
+                    .await?;
             }
             *agreed = Some(revision);
             return Ok(());
         }
         let request = opening(handshake::INITIALIZE, handshake::params(revision.as_str(), json!({})), revision);
         let mut judge = |result: &str| agree(result, revision, agreed);
-        let mut pending = Pending::new(OPENING_ID, false, &mut judge);
+        let mut pending = Pending::new(OPENING_ID, false, Instant::now(), &mut judge);
         self.exchange(&request, &mut pending).await?;
         if let Self::Http(link) = self {
             link.adopt_session();
@@ -79,6 +90,19 @@ impl Link {
         }
     }
 
+    /// Makes a request off the fast path, and gives its result.
+    pub async fn ask(&mut self, id: u64, draft: &Draft) -> Result<Value, Failure> {
+        let mut result = Value::Null;
+        let mut keep = |text: &str| {
+            serde_json::from_str(text).map(|read| result = read).map_err(|error| Kind::Malformed.because(error))
+        };
+        let mut pending = Pending::new(id, false, Instant::now(), &mut keep);
+        self.exchange(draft, &mut pending).await?;
+        let failure = pending.failure().cloned();
+        self.recover(None).await;
+        failure.map_or(Ok(result), Err)
+    }
+
     /// Gets ready for the next exchange. `false` if the server has ended the session.
     pub async fn recover(&mut self, failure: Option<Kind>) -> bool {
         match self {
@@ -97,15 +121,19 @@ impl Link {
     }
 
     pub async fn close(self, timeout: Duration) {
-        if let Self::Http(link) = self {
-            let _ = tokio::time::timeout(timeout, link.close()).await;
+        if let Self::Http(mut link) = self {
+            let _ = tokio::time::timeout(timeout, link.end_session()).await;
         }
     }
 }
 
 fn opening(method: &str, params: Value, revision: Revision) -> Draft {
+    request(OPENING_ID, method, params, revision)
+}
+
+pub(crate) fn request(id: u64, method: &str, params: Value, revision: Revision) -> Draft {
     let mut draft = Draft::default();
-    Template::new(method, params, revision, &Surface::default()).fill(OPENING_ID, b"", &mut draft);
+    Template::new(method, params, revision, &Surface::default()).fill(id, b"", &mut draft);
     draft
 }
 

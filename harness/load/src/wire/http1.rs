@@ -1,11 +1,13 @@
 //! HTTP/1.1 on one socket. An ordinary call costs one write, one read and no allocation.
 
 use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::task::{Context, Waker};
 
 use httparse::Status::{Complete, Partial};
 use mcpgrill_core::wire::Socket;
 use mcpgrill_protocol::headers::is_event_stream;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, ReadBuf};
 
 use super::text::MOST_HEADERS;
 use super::{Head, Unanswered};
@@ -52,6 +54,12 @@ impl Connection {
 
     pub fn is_ready(&self) -> bool {
         self.awaited == Awaited::Nothing && self.keeps_alive && self.start == self.end
+    }
+
+    /// Whether the server has closed it, or said something, since its last response. It costs no system call if not.
+    pub fn has_ended(&mut self) -> bool {
+        let mut cx = Context::from_waker(Waker::noop());
+        Pin::new(&mut self.socket).poll_read(&mut cx, &mut ReadBuf::new(&mut [0])).is_ready()
     }
 
     pub async fn send(&mut self, request: &[u8], head_text: &mut Vec<u8>) -> Result<Head, Unanswered> {
@@ -107,7 +115,7 @@ impl Connection {
             httparse::ParserConfig::default().parse_response_with_uninit_headers(&mut response, unread, &mut headers);
         let Complete(length) = parsed.map_err(not_http)? else { return Ok(None) };
 
-        let mut head = Head { status: response.code.unwrap_or_default(), is_event_stream: false };
+        let mut head = Head { status: response.code.unwrap_or_default(), is_event_stream: false, sets_cookie: false };
         let (mut body, mut keeps_alive) = (Awaited::BodyUntilClose, response.version == Some(1));
         for header in response.headers.iter() {
             let is = |name: &str| header.name.eq_ignore_ascii_case(name);
@@ -121,6 +129,8 @@ impl Connection {
                 body = Awaited::Body(length.ok_or_else(|| not_http("invalid Content-Length"))?);
             } else if is("transfer-encoding") && lists(b"chunked") {
                 body = Awaited::ChunkSize;
+            } else if is("set-cookie") {
+                head.sets_cookie = true;
             } else if is("connection") {
                 keeps_alive = (keeps_alive || lists(b"keep-alive")) && !lists(b"close");
             }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use h2::client::SendRequest;
 use h2::{Reason, RecvStream};
-use http::header::{CONNECTION, CONTENT_TYPE, HOST};
+use http::header::{CONNECTION, CONTENT_TYPE, HOST, SET_COOKIE};
 use mcpgrill_core::wire::Socket;
 use mcpgrill_protocol::headers::is_event_stream;
 use tokio::task::JoinSet;
@@ -72,7 +72,7 @@ impl Connection {
         let status_line = format!("HTTP/1.1 {} \r\n", parts.status.as_u16());
         *head_text = [status_line.as_bytes(), &text::header_lines(&parts.headers), b"\r\n"].concat();
         let is_event_stream = parts.headers.get(CONTENT_TYPE).is_some_and(|value| is_event_stream(value.as_bytes()));
-        Ok(Head { status: parts.status.as_u16(), is_event_stream })
+        Ok(Head { status: parts.status.as_u16(), is_event_stream, sets_cookie: parts.headers.contains_key(SET_COOKIE) })
     }
 
     pub async fn chunk(&mut self) -> Result<Option<&[u8]>, Failure> {

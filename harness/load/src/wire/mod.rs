@@ -16,14 +16,15 @@ pub(crate) use dial::Dialer;
 
 use crate::Failure;
 
-/// A server may be closing a connection that has been idle for this long.
-const IDLE: Duration = Duration::from_millis(500);
+/// A server may have closed a connection that has been idle for this long.
+const IDLE: Duration = Duration::from_millis(5);
 
 /// What every call needs from the head of its response.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Head {
     pub status: u16,
     pub is_event_stream: bool,
+    pub sets_cookie: bool,
 }
 
 /// Why a request got no head.
@@ -45,28 +46,43 @@ enum Connection {
 pub(crate) struct Client {
     dialer: Arc<Dialer>,
     connection: Option<Connection>,
-    /// Until then, a connection that ends unanswered has failed, and was not merely closed between requests.
-    trusted_until: Instant,
+    /// Servers often close the connection after an error status without saying so.
+    is_after_error: bool,
+    answered_at: Instant,
     head_text: Vec<u8>,
 }
 
 impl Client {
     pub fn new(dialer: Arc<Dialer>) -> Self {
-        Self { dialer, connection: None, trusted_until: Instant::now(), head_text: Vec::new() }
+        Self { dialer, connection: None, is_after_error: false, answered_at: Instant::now(), head_text: Vec::new() }
     }
 
     pub async fn connect(&mut self) -> Result<(), Failure> {
         self.connection = None;
         // Boxed, so that the state of a TLS handshake is no part of every session's size.
         self.connection = Some(Box::pin(self.dialer.dial()).await?);
-        self.trusted_until = Instant::now() + IDLE;
+        self.is_after_error = false;
         Ok(())
     }
 
     /// Sends `request` and reads the head of its response, which arrived at the time given.
     pub async fn send(&mut self, request: &[u8]) -> Result<(Head, Instant), Failure> {
-        let mut is_reused = self.is_ready();
-        let was_idle = Instant::now() >= self.trusted_until;
+        self.send_at(request, Instant::now(), false).await
+    }
+
+    /// As [`Self::send`], at `now`. Only a request that `only_reads` is ever sent twice, if it may have been read.
+    pub async fn send_at(
+        &mut self,
+        request: &[u8],
+        now: Instant,
+        only_reads: bool,
+    ) -> Result<(Head, Instant), Failure> {
+        let is_closed = match &mut self.connection {
+            Some(Connection::Http1(_)) if self.is_after_error && !only_reads => true,
+            Some(Connection::Http1(connection)) => now > self.answered_at + IDLE && connection.has_ended(),
+            _ => false,
+        };
+        let mut is_reused = !is_closed && self.is_ready();
         loop {
             if !is_reused {
                 self.connect().await?;
@@ -78,13 +94,11 @@ impl Client {
             };
             match sent {
                 Ok(head) => {
-                    let now = Instant::now();
-                    // Servers often close the connection after an error without saying so.
-                    self.trusted_until = if head.status < 300 { now + IDLE } else { now };
-                    return Ok((head, now));
+                    (self.answered_at, self.is_after_error) = (Instant::now(), head.status >= 300);
+                    return Ok((head, self.answered_at));
                 }
                 Err(Unanswered::Declined(_)) if is_reused => is_reused = false,
-                Err(Unanswered::Silent(_)) if is_reused && was_idle => is_reused = false,
+                Err(Unanswered::Silent(_)) if is_reused && self.is_after_error && only_reads => is_reused = false,
                 Err(Unanswered::Declined(failure) | Unanswered::Silent(failure) | Unanswered::Broken(failure)) => {
                     return Err(failure);
                 }

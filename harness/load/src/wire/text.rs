@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use mcpgrill_core::transcript::{Head, HttpRequest};
 use url::Url;
 
-pub(super) const MOST_HEADERS: usize = 128;
+pub(crate) const MOST_HEADERS: usize = 128;
 
 /// One line for each header, each with its line end.
 pub(crate) fn header_lines(headers: &HeaderMap) -> Vec<u8> {

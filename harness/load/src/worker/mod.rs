@@ -33,6 +33,11 @@ pub struct Host {
 /// Serves a master until it quits or is lost. The report is this worker's own, of the last test, if there was one.
 pub async fn work(target: Target, at: &MasterAddress, options: Options, host: Host) -> Result<Option<Report>, Error> {
     let (target, interrupt) = (Arc::new(target), options.interrupt.clone());
+    if target.load.has_arrivals() {
+        return Err(
+            BadInput("under a Locust master the master adds the sessions, so leave out `arrivals`".into()).into()
+        );
+    }
     let joining = async {
         // A target that cannot be loaded is found out before the master counts on this worker.
         let engine = Engine::start(Arc::clone(&target), EXPECTED_SESSIONS, options.clone()).await?;

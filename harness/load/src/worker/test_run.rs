@@ -37,7 +37,7 @@ impl TestRun {
             users: Users::new(),
             rate: None,
             master_takes_reports: false,
-            measured: Measurement::default(),
+            measured: Measurement { started_at: Some(std::time::Instant::now()), ..Measurement::default() },
             started_at: Instant::now(),
             counted_until: now(),
             calls_due: 0.0,
@@ -68,12 +68,12 @@ impl TestRun {
     /// Tells the master of the second that has just ended.
     pub fn report_second(&mut self, master: &Master) {
         self.note_calls_due();
-        self.count(master);
+        self.count(master, 1.0);
         if self.master_takes_reports {
             // If it is the last that the master hears, this is what it should hold.
             let newest = self.measured.series.last().cloned().into_iter().collect();
-            let measured =
-                Measurement { series: newest, counts: self.measured.counts.clone(), capacity: None, ..self.measured };
+            let (counts, stages) = (self.measured.counts.clone(), Vec::new());
+            let measured = Measurement { series: newest, counts, stages, capacity: None, peak: None, ..self.measured };
             send(master, &signed(self.engine.so_far(measured), master, Some("it stopped answering")), false);
         }
     }
@@ -83,7 +83,7 @@ impl TestRun {
         self.note_calls_due();
         self.engine.settle().await;
         self.users.clear();
-        self.count(master);
+        self.count(master, self.started_at.elapsed().as_secs_f64() - self.measured.series.len() as f64);
         let mut report = signed(self.engine.finish(self.measured).await, master, loss);
         if self.master_takes_reports {
             send(master, &Report { partial: false, ..report.clone() }, true);
@@ -93,9 +93,9 @@ impl TestRun {
         report
     }
 
-    fn count(&mut self, master: &Master) {
+    fn count(&mut self, master: &Master, length: f64) {
         let (counts, names) = (self.engine.take(), self.engine.operations());
-        self.engine.add_second(&mut self.measured, &counts);
+        self.engine.add_second(&mut self.measured, &counts, length);
         let interval = Interval { from: self.counted_until, to: now() };
         master.send("stats", Stats::of(&counts, &names, &self.users, interval));
         let cpu_seconds = self.engine.cpu_seconds() - self.cpu_at_start;

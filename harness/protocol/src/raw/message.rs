@@ -67,6 +67,16 @@ impl<'a> Message<'a> {
         }
     }
 
+    /// What would be the result, if `bytes` answer the call `id` in one of the two ways that SDKs write a response.
+    /// Nothing of it has been read: they are that answer only if it proves to be one JSON value.
+    pub fn likely_result(bytes: &'a [u8], id: &str) -> Option<&'a str> {
+        let members = str::from_utf8(bytes).ok()?.strip_suffix('}')?;
+        match members.strip_prefix(r#"{"jsonrpc":"2.0","id":"#) {
+            Some(rest) => rest.strip_prefix(id)?.strip_prefix(r#","result":"#),
+            None => members.strip_prefix(r#"{"result":"#)?.strip_suffix(id)?.strip_suffix(r#","jsonrpc":"2.0","id":"#),
+        }
+    }
+
     /// The id of the call that it answers, if mcpgrill could have sent that id.
     pub fn answers(&self) -> Option<u64> {
         let (Self::Result { id, .. } | Self::Error { id: Some(id), .. }) = self else { return None };
@@ -99,6 +109,15 @@ mod tests {
         assert_eq!(answers(&format!(r#"[{{"jsonrpc":"2.0","method":"a"}},{}]"#, with_result("{}"))), Some(7));
         assert_eq!(answers(r#"{"jsonrpc":"2.0","id":"7","result":{}}"#), None);
         assert_eq!(answers(r#"{"jsonrpc":"2.0","id":7,"method":"ping"}"#), None);
+    }
+
+    #[test]
+    fn a_likely_result_has_the_whole_id_and_all_that_follows_it() {
+        let likely = |text: &'static str| Message::likely_result(text.as_bytes(), "7");
+        assert_eq!(likely(r#"{"jsonrpc":"2.0","id":7,"result":{},"error":{}}"#), Some(r#"{},"error":{}"#));
+        assert_eq!(likely(r#"{"result":{},"jsonrpc":"2.0","id":7}"#), Some("{}"));
+        assert_eq!(likely(r#"{"jsonrpc":"2.0","id":77,"result":{}}"#), None);
+        assert_eq!(likely(r#"{"result":{},"jsonrpc":"2.0","id":77}"#), None);
     }
 
     #[test]

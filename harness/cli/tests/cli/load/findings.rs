@@ -1,6 +1,6 @@
 //! Each `load/` check fails on its fault, and on nothing else.
 
-use super::{findings, load_reference, number};
+use super::{assert_diagnosis, findings, load_reference, number};
 use crate::support::statuses;
 
 /// Enough calls for a fault that shows in one of twenty, however busy the machine.
@@ -10,7 +10,7 @@ const LONG: &str = "--revision 2025-11-25 --sessions 8 --think 100ms --duration 
 #[track_caller]
 fn assert_finds(transport: &str, fault: &str, flags: &str) -> serde_json::Value {
     let report = load_reference(transport, Some(fault), "", flags).exits(1).json();
-    assert_eq!(findings(&report), [fault.split(':').next().unwrap()]);
+    assert_eq!(findings(&report), [fault.split(':').next().unwrap()], "{report:#}");
     report
 }
 
@@ -72,15 +72,17 @@ fn memory_that_grows_with_calls_is_found() {
 
 #[test]
 fn memory_that_grows_with_closed_sessions_is_found() {
-    assert_finds("http", "load/memory-growth:sessions", &format!("{LONG} --calls-per-session 1"));
+    let report = assert_finds("http", "load/memory-growth:sessions", &format!("{LONG} --calls-per-session 1"));
+    assert_diagnosis(&report, "load/memory-growth", "robustness", "closed sessions: 1");
 }
 
 #[test]
 fn memory_that_stays_level_passes_and_a_short_run_proves_nothing() {
-    let status =
-        |flags| statuses(&load_reference("http", None, "", flags).exits(0).json(), "load/memory-growth").concat();
-    assert_eq!(status(LONG), "pass");
-    assert_eq!(status(STEADY), "untested");
+    let ids = ["load/memory-growth", "load/resource-growth", "load/abandoned-sessions-freed"];
+    for (flags, status) in [(LONG, "pass"), (STEADY, "untested")] {
+        let report = load_reference("http", None, "", &format!("{flags} --calls-per-session 4")).exits(0).json();
+        assert_eq!(ids.map(|id| statuses(&report, id).concat()), [status; 3]);
+    }
 }
 
 #[test]

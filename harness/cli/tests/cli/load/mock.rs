@@ -15,12 +15,23 @@ pub struct Scripted {
 impl Scripted {
     /// `on_call` is given each `tools/call` message.
     pub fn start(on_call: impl Fn(&Value) -> ResponseTemplate + Send + Sync + 'static) -> Self {
+        Self::intercepting(|_, _| None, on_call)
+    }
+
+    /// `first` sees each request with its message, and may answer in the server's place.
+    pub fn intercepting(
+        first: impl Fn(&Request, &Value) -> Option<ResponseTemplate> + Send + Sync + 'static,
+        on_call: impl Fn(&Value) -> ResponseTemplate + Send + Sync + 'static,
+    ) -> Self {
         let respond = move |request: &Request| {
             let message: Value = request.body_json().unwrap_or_default();
-            let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {}});
+            if let Some(response) = first(request, &message) {
+                return response;
+            }
             match message["method"].as_str() {
                 Some("tools/call") => on_call(&message),
-                Some("initialize") => answer(&message, "result", greeting).insert_header("mcp-session-id", "session-1"),
+                Some("initialize") => greeting(&message, "session-1"),
+                Some("ping") => answer(&message, "result", json!({})),
                 _ => ResponseTemplate::new(202),
             }
         };
@@ -47,6 +58,12 @@ impl Scripted {
         self.runtime.block_on(self.server.received_requests()).unwrap()
     }
 
+    /// The requests that carried a tool call, each with its message.
+    pub fn calls(&self) -> Vec<(Request, Value)> {
+        let read = |request: Request| request.body_json().ok().map(|message: Value| (request, message));
+        self.requests().into_iter().filter_map(read).filter(|(_, message)| message["method"] == "tools/call").collect()
+    }
+
     /// How many requests had this JSON-RPC or HTTP method.
     pub fn count(&self, method: &str) -> u64 {
         let has_method = |request: &&Request| {
@@ -58,6 +75,15 @@ impl Scripted {
 
 pub fn answer(request: &Value, member: &str, value: Value) -> ResponseTemplate {
     ResponseTemplate::new(200).set_body_json(json!({"jsonrpc": "2.0", "id": request["id"], member: value}))
+}
+
+pub fn greeting(request: &Value, session: &str) -> ResponseTemplate {
+    let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {}});
+    answer(request, "result", greeting).insert_header("mcp-session-id", session)
+}
+
+pub fn events(text: String) -> ResponseTemplate {
+    ResponseTemplate::new(200).set_body_raw(text, "text/event-stream")
 }
 
 pub fn text(request: &Value, text: &str) -> ResponseTemplate {

@@ -1,8 +1,13 @@
 //! `mcpgrill load` and `mcpgrill merge`.
 
+mod diagnoses;
 mod findings;
+mod honesty;
 mod merging;
 mod mock;
+mod scenarios;
+mod sessions;
+mod watching;
 mod wires;
 mod workloads;
 
@@ -30,4 +35,21 @@ fn findings(report: &Value) -> Vec<&str> {
     let results = report["results"].as_array().unwrap().iter();
     let failed = results.filter(|result| result["status"] == "fail" && result["level"] != "advice");
     failed.map(|result| result["id"].as_str().unwrap()).collect()
+}
+
+/// The first result of the check `id`.
+#[track_caller]
+fn result<'a>(report: &'a Value, id: &str) -> &'a Value {
+    let found = report["results"].as_array().unwrap().iter().find(|result| result["id"] == id);
+    found.unwrap_or_else(|| panic!("no {id} in {report:#}"))
+}
+
+/// Asserts that the check `id` failed at `level`, and found `words`.
+#[track_caller]
+fn assert_diagnosis(report: &Value, id: &str, level: &str, words: &str) {
+    let result = result(report, id);
+    assert!(
+        result["level"] == level && result["found"].as_str().is_some_and(|found| found.contains(words)),
+        "{result:#}"
+    );
 }

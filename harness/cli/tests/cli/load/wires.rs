@@ -116,8 +116,8 @@ fn a_result_of_20_mb_is_ordinary() {
         let body = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, call["id"]);
         ResponseTemplate::new(200).set_body_raw(body, "application/json")
     });
-    let report = server.load("--duration 100ms --sessions 6 --think 10s --timeout 60s").exits(0).json();
-    assert_eq!((number(&report, "/calls"), number(&report, "/failed")), (6, 0));
+    let report = server.load("--duration 100ms --sessions 6 --timeout 60s").exits(0).json();
+    assert!(number(&report, "/calls") >= 6 && number(&report, "/failed") == 0);
     assert!(report["load"]["operations"][0]["result_tokens"].as_f64().unwrap() > 5e6);
 }
 

@@ -16,6 +16,7 @@ impl Config {
     pub fn from_file(path: &Path) -> Result<Self, BadInput> {
         let mut target = Self::from_toml(&input::read_file(path)?, &path.display().to_string())?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        target.load.scenarios.iter_mut().for_each(|file| *file = folder.join(&file));
         target.cwd = Some(target.cwd.as_ref().map_or(folder.to_owned(), |cwd| folder.join(cwd)));
 
         Ok(target)

@@ -13,6 +13,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("max", Measure::Max),
     ("errors", Measure::Errors),
     ("rate", Measure::Rate),
+    ("sessions", Measure::Sessions),
     ("handshake-p99", Measure::HandshakeP99),
     ("handshake-errors", Measure::HandshakeErrors),
 ];
@@ -41,6 +42,7 @@ pub enum Measure {
     Max,
     Errors,
     Rate,
+    Sessions,
     HandshakeP99,
     HandshakeErrors,
 }
@@ -50,18 +52,25 @@ impl Measure {
         match self {
             Self::Errors | Self::HandshakeErrors => "%",
             Self::Rate => "/s",
+            Self::Sessions => "",
             _ => "ms",
         }
+    }
+
+    /// Whether its limit is the least that may be measured.
+    pub fn is_lower_limit(self) -> bool {
+        matches!(self, Self::Rate | Self::Sessions)
     }
 
     /// The limit that `bound`, such as `<50ms`, sets, and whether the limit itself holds.
     fn read(self, bound: &str) -> Result<(f64, bool), &'static str> {
         let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
-        let rest = bound.strip_prefix(if self == Self::Rate { '>' } else { '<' }).unwrap_or_default();
+        let rest = bound.strip_prefix(if self.is_lower_limit() { '>' } else { '<' }).unwrap_or_default();
         let (text, is_inclusive) = rest.strip_prefix('=').map_or((rest, false), |text| (text, true));
         let text = text.trim();
         let limit = match self.unit() {
             "%" => text.strip_suffix('%').and_then(number).ok_or("an upper limit in per cent, such as <0.1%"),
+            "" => number(text).ok_or("a lower limit, such as >=1000"),
             "/s" => number(text.trim_end_matches("/s")).ok_or("a lower limit in calls a second, such as >1000"),
             _ => humantime::parse_duration(text)
                 .map(|time| time.as_secs_f64() * 1000.0)
@@ -73,7 +82,7 @@ impl Measure {
 
 impl Threshold {
     pub fn holds_for(&self, figure: f64) -> bool {
-        let is_within = if self.measure == Measure::Rate { figure > self.limit } else { figure < self.limit };
+        let is_within = if self.measure.is_lower_limit() { figure > self.limit } else { figure < self.limit };
         is_within || (self.is_inclusive && figure == self.limit)
     }
 }
@@ -88,7 +97,7 @@ impl FromStr for Threshold {
             let names: Vec<_> = MEASURES.iter().map(|(name, _)| *name).collect();
             return Err(format!("`{text}` is not a threshold such as p99<50ms; the measures are {}", names.join(", ")));
         };
-        if operation.is_some() && name.starts_with("handshake") {
+        if operation.is_some() && (name.starts_with("handshake") || measure == Measure::Sessions) {
             return Err(format!("in the threshold `{text}`, {name} belongs to no operation"));
         }
         let (limit, is_inclusive) =
