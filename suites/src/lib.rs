@@ -34,6 +34,7 @@ mod result;
 mod robustness;
 mod roots;
 mod sampling;
+mod sandboxed;
 mod schema;
 pub mod sdk;
 mod session;
@@ -81,6 +82,7 @@ const AREAS: &[&[Check]] = &[
     elicitation::CHECKS,
     mrtr::CHECKS,
     tasks::CHECKS,
+    sandboxed::CHECKS,
 ];
 
 /// Every check that `mcpgrill check` runs, in a fixed order.

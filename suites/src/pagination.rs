@@ -70,7 +70,13 @@ async fn second_page_repeats(cx: &Cx, pages: &Pages) -> Verdict {
     let again = cx.session().request(listing.method, json!({"cursor": first.result()["nextCursor"]})).await;
     if again.is_result() && keys_on(&again, listing) == keys_on(second, listing) {
         return Ok(());
-    } else if names(&cx.session().list(listing).await) != names(pages) {
+    }
+    // A list that another call changed may have changed back since, so the failure must repeat.
+    let anew = cx.session().list(listing).await;
+    let cursor = json!({"cursor": anew.replies.first().map(|first| &first.result()["nextCursor"])});
+    let repeats =
+        async || keys_on(&cx.session().request(listing.method, cursor).await, listing) != keys_on(second, listing);
+    if names(&anew) != names(pages) || (again.is_result() && !repeats().await) {
         return Err(changing(listing));
     }
     let found = if again.is_result() { "other items".to_owned() } else { again.to_string() };

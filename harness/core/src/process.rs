@@ -53,7 +53,7 @@ pub struct Process {
     id: u32,
     exit: watch::Receiver<Option<ExitStatus>>,
     tail: Tail,
-    sandbox: Option<Sandbox>,
+    sandbox: Option<Box<Sandbox>>,
     scratch: TempDir,
     is_killed: AtomicBool,
 }
@@ -77,9 +77,8 @@ impl Process {
         let mut command = command(target, target.command.iter().map(fill))?;
         command.envs(target.env.iter().map(|(name, value)| (name, fill(value))));
         let (mut command, sandbox) = match target.sandbox {
-            Some(_) => {
-                Sandbox::around(&command, target, scratch.path(), ports).map(|(it, sandbox)| (it, Some(sandbox)))?
-            }
+            Some(_) => Sandbox::around(&command, target, scratch.path(), ports)
+                .map(|(it, sandbox)| (it, Some(sandbox.into())))?,
             None => (command, None),
         };
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(if target.shares_stderr {
@@ -127,7 +126,7 @@ impl Process {
     }
 
     pub fn sandbox(&self) -> Option<&Sandbox> {
-        self.sandbox.as_ref()
+        self.sandbox.as_deref()
     }
 
     /// The exit status, if the process ends within `wait`.

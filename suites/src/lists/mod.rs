@@ -124,6 +124,14 @@ pub(crate) async fn connection_independent(cx: &Cx, listing: Listing) -> Verdict
     if cx.transport == Transport::Stdio && listing == Listing::RESOURCES && may_be_own_data {
         return Err(Stop::untested("two processes of the server hold different resources; test it over HTTP"));
     }
+    let is_writer =
+        |call: &Probe| call.tool.as_deref().and_then(|it| cx.surface().tool(it)).is_some_and(|it| !it.is_read_only());
+    if cx.transport == Transport::Stdio
+        && cx.target().is_sandboxed()
+        && calls::succeeding(cx).await.iter().any(is_writer)
+    {
+        return Err(Stop::untested("a tool that writes may have changed the list of one process; test it over HTTP"));
+    }
     let failure =
         Stop::fail("the same set on both connections", format!("only one of them lists {}", quoted(&json!(odd))));
     Err(failure.showing(&first.replies[0]).showing(&second.replies[0]))

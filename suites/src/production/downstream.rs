@@ -10,7 +10,7 @@ use crate::prelude::*;
 
 pub const CHECKS: &[Check] = &[NO_PASSTHROUGH, FAILURE, RETRIES, RECOVERS, HANG];
 
-const DOWNSTREAM_PROMISED: Need = Need::Promise {
+pub(super) const DOWNSTREAM_PROMISED: Need = Need::Promise {
     stated: |target| target.policy.downstream.is_some(),
     hint: "point the server at {downstream} and name a call that uses it: policy.downstream.call = { tool = \"…\" }",
 };

@@ -8,6 +8,7 @@ mod disclosure;
 mod downstream;
 mod idempotency;
 mod lint;
+mod own_credentials;
 mod rate_limit;
 mod replicas;
 mod tenant;
@@ -34,6 +35,7 @@ pub(crate) const AREAS: &[&[Check]] = &[
     rate_limit::caps::CHECKS,
     idempotency::CHECKS,
     downstream::CHECKS,
+    own_credentials::CHECKS,
     audit::CHECKS,
     replicas::CHECKS,
     lint::CHECKS,

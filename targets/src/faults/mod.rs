@@ -33,6 +33,7 @@ mod result;
 mod robustness;
 mod roots;
 mod sampling;
+mod sandboxed;
 mod schema;
 mod session;
 mod sse;
@@ -82,6 +83,7 @@ const FAULTS: &[&[Fault]] = &[
     mrtr::FAULTS,
     tasks::FAULTS,
     behaviour::FAULTS,
+    sandboxed::FAULTS,
     fuzz::FAULTS,
     load::FAULTS,
     hostile::FAULTS,
@@ -97,6 +99,7 @@ const PROFILES: &[&[Profile]] = &[
     elicitation::PROFILES,
     behaviour::PROFILES,
     large::PROFILES,
+    sandboxed::PROFILES,
     production::PROFILES,
 ];
 

@@ -7,6 +7,7 @@ pub mod exports;
 pub mod interactive;
 pub mod notes;
 pub mod prompts;
+pub mod receipts;
 pub mod resources;
 pub mod season;
 pub mod store;

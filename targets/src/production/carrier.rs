@@ -17,9 +17,15 @@ pub const TOOL: &str = "track_parcel";
 pub struct Settings {
     pub attempts: u32,
     pub timeout: Duration,
+    /// The key under which a caller's requests go.
+    pub key_of: fn(&Call) -> String,
 }
 
-pub const USUAL: Settings = Settings { attempts: 2, timeout: Duration::from_millis(500) };
+pub const USUAL: Settings = Settings {
+    attempts: 2,
+    timeout: Duration::from_millis(500),
+    key_of: |call| format!("key-of-{}", call.caller.subject),
+};
 
 pub fn tool() -> Tool {
     Tool::new(TOOL, "Asks the carrier where an order is. Use it once it has shipped.", |call| Box::pin(track(call)))
@@ -30,7 +36,8 @@ pub fn tool() -> Tool {
 async fn track(call: &Call) -> Answer {
     let settings = call.server.settings.production.carrier.unwrap_or(USUAL);
     let carrier = call.server.production.carrier_url.as_deref().unwrap_or_default();
-    let url = format!("{carrier}/parcels/{}", call.arguments()["id"].as_str().unwrap_or_default());
+    let (id, key) = (call.arguments()["id"].as_str().unwrap_or_default(), (settings.key_of)(call));
+    let url = format!("{carrier}/parcels/{id}?api_key={key}");
     for _ in 0..settings.attempts {
         match fetch::json(&url, settings.timeout).await {
             Ok(parcel) => return Ok(text(&format!("The carrier says {parcel}"))),

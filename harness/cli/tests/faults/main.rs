@@ -12,6 +12,7 @@ use cells::Cell;
 use libtest_mimic::{Arguments, Failed, Trial};
 use mcpgrill_core::check::Check;
 use mcpgrill_core::report::{CheckResult, Status};
+use mcpgrill_core::sandbox::Sandbox;
 use mcpgrill_protocol::Transport;
 use mcpgrill_suites::catalogue;
 use mcpgrill_targets::{Fault, faults};
@@ -25,6 +26,8 @@ fn main() -> std::process::ExitCode {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     arguments.test_threads.get_or_insert(cores * RUNS_FOR_EACH_CORE);
 
+    let sandbox = Sandbox::try_out(env!("CARGO_BIN_EXE_mcpgrill").as_ref());
+    let sandbox = sandbox.inspect_err(|reason| eprintln!("the trials that need the sandbox are skipped: {reason}"));
     let mut trials =
         vec![Trial::test("coverage", every_check_has_a_fault), Trial::test("levels", expected::show_each_listed_level)];
     for transport in Transport::ALL {
@@ -44,7 +47,10 @@ fn main() -> std::process::ExitCode {
             let only = (!needs_others).then_some(check.id);
             let faulty = Run { cell, profiles: fault.profiles, fault: Some(fault.id), only };
             let name = format!("fault {} {cell}", fault.id);
-            trials.push(Trial::test(name.clone(), move || tells_apart(&name, check, faulty)));
+            let is_skipped = faulty.is_sandboxed() && sandbox.is_err();
+            trials.push(
+                Trial::test(name.clone(), move || tells_apart(&name, check, faulty)).with_ignored_flag(is_skipped),
+            );
             if index == 0 {
                 let alone = move || fails_nothing_else(fault, Run { only: None, ..faulty });
                 trials.push(Trial::test(format!("alone {} {cell}", fault.id), alone).with_ignored_flag(true));

@@ -36,6 +36,10 @@ impl Run {
         slot.get_or_init(|| self.make().map(Arc::new).map_err(|error| error.to_string())).clone()
     }
 
+    pub fn is_sandboxed(self) -> bool {
+        self.profiles.contains(&"sandboxed")
+    }
+
     fn make(self) -> Result<Report, Box<dyn Error>> {
         let program = Path::new(env!("CARGO_BIN_EXE_mcpgrill"));
         let launch =
@@ -43,6 +47,7 @@ impl Run {
         let mut target = Target::from_toml(&launch.target_file()?, "the reference server")?;
         target.revisions = vec![self.cell.revision];
         (target.limits.timeout, target.limits.grace) = (TIMEOUT, GRACE);
+        target.sandbox = self.is_sandboxed().then(|| program.to_owned());
         target.validate()?;
         let mut plan = Plan::new(mcpgrill_suites::catalogue());
         plan.only.add(self.only.map(str::to_owned).as_slice())?;

@@ -140,6 +140,9 @@ pub struct Downstream {
     #[serde(default, deserialize_with = "super::optional_duration")]
     pub recovers_within: Option<Duration>,
     pub max_attempts: Option<NonZeroU32>,
+    /// Each user's calls reach the service under that user's own key.
+    #[serde(default)]
+    pub own_credentials: bool,
 }
 
 /// Each call leaves a line of JSON in a file.

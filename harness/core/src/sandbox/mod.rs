@@ -1,5 +1,6 @@
 //! A launched server where it can do no harm. bubblewrap confines it; docs/sandbox.md says how far.
 
+mod folders;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
@@ -8,6 +9,7 @@ mod writes;
 
 use std::net::SocketAddr;
 
+pub use folders::Folders;
 #[cfg(target_os = "linux")]
 pub use linux::{Sandbox, init};
 #[cfg(not(target_os = "linux"))]

@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 
 use tokio::process::Command;
 
-use super::{Ports, Snapshot};
+use super::{Folders, Ports, Snapshot};
 use crate::CannotTest;
 use crate::config::Config;
 
@@ -18,6 +18,18 @@ pub enum Sandbox {}
 impl Sandbox {
     pub(crate) fn around(_: &Command, _: &Config, _: &Path, _: &Ports) -> Result<(Command, Self), CannotTest> {
         Err(CannotTest(REFUSAL.to_owned()))
+    }
+
+    pub fn try_out(_: &Path) -> Result<(), CannotTest> {
+        Err(CannotTest(REFUSAL.to_owned()))
+    }
+
+    pub fn folders(&self) -> &Folders {
+        match *self {}
+    }
+
+    pub async fn remove(&self, _: &[PathBuf]) -> io::Result<()> {
+        match *self {}
     }
 
     pub(crate) fn servers_status(status: ExitStatus) -> ExitStatus {
@@ -32,7 +44,7 @@ impl Sandbox {
         match *self {}
     }
 
-    pub async fn write(&self, _: &Path, _: &str) -> io::Result<()> {
+    pub async fn write(&self, _: &[PathBuf], _: &str) -> io::Result<()> {
         match *self {}
     }
 

@@ -52,6 +52,7 @@ pub(super) const PROFILES: &[Profile] = &[
             include_str!("../../production/confidential.toml"),
             include_str!("../../production/limited.toml"),
             include_str!("../../production/dependable.toml"),
+            "policy.downstream.own_credentials = true\n",
             "auth.issuer.leeway = '0s'",
         ),
     },

@@ -19,6 +19,8 @@ use crate::transport::http::SESSION_ID;
 const KEY: &str = "idempotency_key";
 const RACE_WINDOW: Duration = Duration::from_millis(300);
 
+static CURRENT_USER: Mutex<String> = Mutex::new(String::new());
+
 pub(super) const FAULTS: &[Fault] = &[
     dependable("idempotency/repeat-creates-once", &[Before("tools/call", forget_key)]),
     dependable("idempotency/race-creates-once", &[Around(|call| Box::pin(look_then_create(call)))]),
@@ -37,6 +39,13 @@ pub(super) const FAULTS: &[Fault] = &[
         &[OnHeaders(|headers| drop(bearer::presented(headers))), Around(|call| Box::pin(pass_token_on(call)))],
     )
     .under(&["authorized", "dependable"]),
+    Fault::new("downstream/own-credentials", &[Set(|settings| use_key(settings, |_| "key-of-the-shop".to_owned()))])
+        .under(&["protected"]),
+    Fault::new(
+        "downstream/own-credentials:global",
+        &[Set(|settings| use_key(settings, |_| CURRENT_USER.lock().clone())), Around(|call| Box::pin(note_user(call)))],
+    )
+    .under(&["protected"]),
     dependable("audit/call-recorded", &[Set(|settings| settings.production.audit_fields.clear())]),
     dependable(
         "audit/record-complete",
@@ -50,6 +59,19 @@ pub(super) const FAULTS: &[Fault] = &[
 
 const fn dependable(id: &'static str, flaws: &'static [Flaw]) -> Fault {
     Fault::new(id, flaws).under(&["dependable"])
+}
+
+fn use_key(settings: &mut crate::settings::Settings, key_of: fn(&Call) -> String) {
+    settings.production.carrier = Some(carrier::Settings { key_of, ..USUAL });
+}
+
+/// Notes who calls in a global, and reads it only later.
+async fn note_user(call: &Call) -> Option<Value> {
+    if call.calls(carrier::TOOL) {
+        CURRENT_USER.lock().clone_from(&call.caller.subject);
+        tokio::time::sleep(RACE_WINDOW).await;
+    }
+    handle(call).await
 }
 
 fn forget_key(call: &mut Call) {

@@ -1,6 +1,7 @@
 //! `--sandbox`, where bubblewrap works.
 
 mod confinement;
+mod files;
 
 use std::sync::LazyLock;
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use super::control::{Launch, SHARED_FOLDER};
+use super::control::SHARED_FOLDER;
 use super::credentials::{self, Hidden};
 use super::layers::Layers;
 use super::mounts::{self, Mount};
 use crate::CannotTest;
+use crate::sandbox::Folders;
 
 const HOW_TO_GET: &str = "install bubblewrap 0.11 or later, with `apt install bubblewrap` or \
                           `conda install -c conda-forge bubblewrap`, or choose tools with --allow-tool instead";
@@ -49,8 +50,8 @@ fn on_path() -> Result<PathBuf, String> {
 
 fn try_out(program: &Path, init: &Path) -> io::Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (launch, mut layers) = (Launch { folder: "/".into(), ..Launch::default() }, Layers::new(scratch.path())?);
-    let trial = command(program, init, &launch, &mut layers)?.arg("--version").stdin(Stdio::null()).output()?;
+    let (folders, mut layers) = (Folders { working: "/".into(), ..Folders::default() }, Layers::new(scratch.path())?);
+    let trial = command(program, init, &folders, &mut layers)?.arg("--version").stdin(Stdio::null()).output()?;
     match String::from_utf8_lossy(&trial.stderr).trim() {
         _ if trial.status.success() => Ok(()),
         "" => Err(io::Error::other(trial.status.to_string())),
@@ -58,15 +59,16 @@ fn try_out(program: &Path, init: &Path) -> io::Result<()> {
     }
 }
 
-/// Runs `init` in a sandbox that suits `launch`. The server's variables are not in it, since one such as `LD_PRELOAD`
+/// Runs `init` in a sandbox that suits `folders`. The server's variables are not in it, since one such as `LD_PRELOAD`
 /// would act on bubblewrap, outside.
-pub(super) fn command(program: &Path, init: &Path, launch: &Launch, layers: &mut Layers) -> io::Result<Command> {
+pub(super) fn command(program: &Path, init: &Path, folders: &Folders, layers: &mut Layers) -> io::Result<Command> {
     // bubblewrap would pass on any file or socket that mcpgrill itself inherited.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let mut command = Command::new(program);
     command.env_clear().args(ISOLATION).arg("--bind").arg(layers.root()).arg("/");
     command.args(["--proc", "/proc", "--dev", "/dev", "--ro-bind-try", "/sys", "/sys"]);
-    for mount in mounts::of_host(&launch.places())? {
+    let places = folders.own.iter().chain(&folders.home).cloned().chain(Path::new("/var/tmp").canonicalize());
+    for mount in mounts::of_host(&places.collect())? {
         match mount {
             Mount::Overlay(folder) => {
                 let (upper, work) = layers.add(&folder)?;
@@ -77,7 +79,7 @@ pub(super) fn command(program: &Path, init: &Path, launch: &Launch, layers: &mut
             Mount::Link { path, to } => command.arg("--symlink").args([to, path]),
         };
     }
-    for hidden in credentials::on_host(launch.home().as_deref()) {
+    for hidden in credentials::on_host(folders.home.as_deref()) {
         match hidden {
             Hidden::Folder(folder) => command.arg("--tmpfs").arg(folder),
             Hidden::File { path, shown } => command.arg("--ro-bind").args([layers.keep(&shown)?, path]),
@@ -85,6 +87,6 @@ pub(super) fn command(program: &Path, init: &Path, launch: &Launch, layers: &mut
     }
     command.arg("--bind").args([layers.scratch(), layers.scratch()]);
     command.arg("--ro-bind").arg(layers.shared_folder()).arg(SHARED_FOLDER).arg("--ro-bind").arg(init).arg(INIT);
-    command.arg("--chdir").arg(&launch.folder).arg(INIT);
+    command.arg("--chdir").arg(&folders.working).arg(INIT);
     Ok(command)
 }

@@ -2,7 +2,6 @@
 //!
 //! A request is a line of JSON. Its answer is one byte, the error number, and perhaps a socket.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -30,8 +29,9 @@ pub(super) enum Request {
     Listener(SocketAddr),
     /// A socket of the sandbox's network that can connect there.
     Socket(SocketAddr),
+    Remove(Vec<PathBuf>),
     Write {
-        path: PathBuf,
+        paths: Vec<PathBuf>,
         text: String,
     },
     Link {
@@ -40,26 +40,11 @@ pub(super) enum Request {
     },
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Launch {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub env: Vec<(OsString, OsString)>,
-    pub folder: OsString,
-}
-
-impl Launch {
-    pub fn home(&self) -> Option<PathBuf> {
-        self.env.iter().find(|(name, _)| name == "HOME").map(|(_, home)| home.into())
-    }
-
-    /// The folders in which the server is likely to write: its own, and those that its words and variables name.
-    pub fn places(&self) -> BTreeSet<PathBuf> {
-        let words = self.arguments.iter().chain(self.env.iter().map(|(_, value)| value));
-        let named = words.filter_map(|word| word.to_str()?.rsplit('=').next()).map(Path::new);
-        let paths = named.filter(|path| path.is_absolute()).chain([Path::new(&self.folder), Path::new("/var/tmp")]);
-        paths.filter_map(|path| path.ancestors().take(2).find(|folder| folder.is_dir())?.canonicalize().ok()).collect()
-    }
 }
 
 pub(super) type Answer = io::Result<Option<OwnedFd>>;

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::net::{SocketAddr, TcpListener};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::mpsc;
 
@@ -42,8 +42,9 @@ fn serve(stream: &UnixStream, launched: &mpsc::Sender<io::Result<Pid>>) -> io::R
             Request::Launch(launch) => launched.send(spawn(&launch)).map(|()| None).map_err(io::Error::other),
             Request::Listener(address) => TcpListener::bind(address).map(|listener| Some(listener.into())),
             Request::Socket(address) => socket_for(address),
-            Request::Write { path, text } => make(&path, || std::fs::write(&path, text)),
-            Request::Link { path, to } => make(&path, || std::os::unix::fs::symlink(to, &path)),
+            Request::Write { paths, text } => replace(&paths, |path| std::fs::write(path, &text)),
+            Request::Remove(paths) => replace(&paths, |_| Ok(())),
+            Request::Link { path, to } => replace(&[path], |path| std::os::unix::fs::symlink(&to, path)),
         };
         control::send(stream, &answer)?;
     }
@@ -64,10 +65,13 @@ fn socket_for(address: SocketAddr) -> Answer {
     Ok(Some(rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?))
 }
 
-/// Clears the way for a new file at `path`, and has `create` make it.
-fn make(path: &Path, create: impl FnOnce() -> io::Result<()>) -> Answer {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    // Where something stays in the way, `create` says so.
-    let _ = std::fs::remove_file(path);
-    create().map(|()| None)
+/// Clears the way for a new file at each of `paths`, and has `create` make it.
+fn replace(paths: &[PathBuf], create: impl Fn(&Path) -> io::Result<()>) -> Answer {
+    for path in paths {
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        // Where something stays in the way, `create` says so.
+        let _ = std::fs::remove_file(path);
+        create(path)?;
+    }
+    Ok(None)
 }

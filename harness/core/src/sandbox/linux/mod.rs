@@ -21,7 +21,7 @@ use layers::Layers;
 use tokio::process::Command;
 use tokio::task::JoinSet;
 
-use super::{INIT_COMMAND, Ports, Snapshot};
+use super::{Folders, INIT_COMMAND, Ports, Snapshot};
 use crate::CannotTest;
 use crate::config::Config;
 
@@ -37,6 +37,7 @@ pub struct Sandbox {
     control: Control,
     _tasks: JoinSet<()>,
     layers: Layers,
+    folders: Folders,
 }
 
 impl Sandbox {
@@ -50,9 +51,10 @@ impl Sandbox {
         let failed = |error: io::Error| CannotTest(format!("cannot set up the sandbox: {error}"));
         let init = target.sandbox.as_deref().ok_or_else(|| CannotTest("the target has no sandbox".to_owned()))?;
         let bubblewrap = bubblewrap::find(init)?;
-        let launch = launch_of(server.as_std(), target.inherit_env).map_err(failed)?;
+        let launch = launch_of(server.as_std(), target.inherit_env);
+        let folders = Folders::of(server.as_std()).map_err(failed)?;
         let mut layers = Layers::new(scratch).map_err(failed)?;
-        let mut command = bubblewrap::command(bubblewrap, init, &launch, &mut layers).map_err(failed)?;
+        let mut command = bubblewrap::command(bubblewrap, init, &folders, &mut layers).map_err(failed)?;
         command.arg(INIT_COMMAND);
 
         let mut tasks = JoinSet::new();
@@ -65,7 +67,16 @@ impl Sandbox {
         });
         let mut command = Command::from(command);
         command.kill_on_drop(true);
-        Ok((command, Self { control, _tasks: tasks, layers }))
+        Ok((command, Self { control, _tasks: tasks, layers, folders }))
+    }
+
+    /// Why there can be no sandbox here, if so. `init` is the `mcpgrill` program.
+    pub fn try_out(init: &Path) -> Result<(), CannotTest> {
+        bubblewrap::find(init).map(drop)
+    }
+
+    pub fn folders(&self) -> &Folders {
+        &self.folders
     }
 
     /// How the server ended, given how bubblewrap did.
@@ -84,9 +95,14 @@ impl Sandbox {
         self.layers.written_copy(path)
     }
 
-    /// Puts a file where the server sees it, and the host does not.
-    pub async fn write(&self, path: &Path, text: &str) -> io::Result<()> {
-        self.control.ask(Request::Write { path: path.to_owned(), text: text.to_owned() }).await.map(drop)
+    /// Puts files where the server sees them, and the host does not.
+    pub async fn write(&self, paths: &[PathBuf], text: &str) -> io::Result<()> {
+        self.control.ask(Request::Write { paths: paths.to_owned(), text: text.to_owned() }).await.map(drop)
+    }
+
+    /// Takes files out of the server's sight, if they are there.
+    pub async fn remove(&self, paths: &[PathBuf]) -> io::Result<()> {
+        self.control.ask(Request::Remove(paths.to_owned())).await.map(drop)
     }
 
     /// As [`Self::write`], for a symbolic link.
@@ -95,14 +111,13 @@ impl Sandbox {
     }
 }
 
-fn launch_of(server: &std::process::Command, inherits_env: bool) -> io::Result<Launch> {
+fn launch_of(server: &std::process::Command, inherits_env: bool) -> Launch {
     let mut env = BTreeMap::from(OFFLINE.map(|(name, value)| (OsString::from(name), OsString::from(value))));
     env.extend(std::env::vars_os().filter(|_| inherits_env));
     env.extend(server.get_envs().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
-    Ok(Launch {
+    Launch {
         program: server.get_program().to_owned(),
         arguments: server.get_args().map(ToOwned::to_owned).collect(),
         env: env.into_iter().collect(),
-        folder: server.get_current_dir().unwrap_or(Path::new(".")).canonicalize()?.into(),
-    })
+    }
 }
