@@ -34,7 +34,10 @@ impl<'a> Verdicts<'a> {
     }
 
     pub fn precondition(&self, check: &Check) -> Verdict {
-        precondition(&self.tallies, check)
+        match prerequisites(check).find(|id| self.unrepeated.contains(id)) {
+            Some(id) => Err(Stop::untested(format!("fix {id} first"))),
+            None => precondition(&self.tallies, check),
+        }
     }
 
     /// Fails the check whose input brought `outage`, whatever it concluded.
@@ -66,6 +69,7 @@ impl<'a> Verdicts<'a> {
     pub fn note_unrepeated(&mut self, check: &'static Check) {
         let untested =
             || Err(Stop::untested("its input hung the server in another revision, so it was not sent again"));
+        self.unrepeated.push(check.id);
         self.tally(check.id).record(untested());
         self.survival(|tally| tally.about(check.id, untested()));
     }

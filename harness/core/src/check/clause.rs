@@ -45,7 +45,10 @@ pub struct Clause {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rule {
+    /// The level at which it fails.
     pub level: Level,
+    /// The level that its source gives it, which is higher for a rule that is only [`noted`].
+    pub stated: Level,
     pub link: Option<String>,
 }
 
@@ -69,7 +72,7 @@ pub const fn advice(since: Revision) -> Clause {
     Clause { since, level: Some(Level::Advice), source: "" }
 }
 
-/// A rule of the specification whose breach is never more than advice, so that it is listed at the level it fails at.
+/// A SHOULD of the specification whose breach is never more than advice.
 pub const fn noted(since: Revision, source: &'static str) -> Clause {
     Clause { since, level: Some(Level::Advice), source }
 }
@@ -85,7 +88,9 @@ impl Clause {
     }
 
     pub(super) fn rule(&self, revision: Revision) -> Option<Rule> {
-        Some(Rule { level: self.level?, link: (!self.source.is_empty()).then(|| link(self.source, revision)) })
+        let level = self.level?;
+        let stated = if level == Level::Advice && !self.source.is_empty() { Level::Should } else { level };
+        Some(Rule { level, stated, link: (!self.source.is_empty()).then(|| link(self.source, revision)) })
     }
 }
 

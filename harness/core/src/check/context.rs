@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -44,7 +45,8 @@ impl SharedContext {
 pub struct Memo(RefCell<HashMap<String, Rc<dyn Any>>>);
 
 impl Memo {
-    async fn get<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> T {
+    /// `work` is boxed, since work that nests would otherwise grow severalfold at each level and overflow the stack.
+    async fn get<T: Clone + 'static>(&self, key: &str, work: Pin<Box<impl Future<Output = T>>>) -> T {
         let key = format!("{key} as {}", std::any::type_name::<T>());
         let cell = Rc::clone(self.0.borrow_mut().entry(key).or_insert_with(|| Rc::new(OnceCell::<T>::new())));
         match cell.downcast_ref::<OnceCell<T>>() {
@@ -130,13 +132,17 @@ impl Cx {
     }
 
     /// Does `work` once for this revision, however many checks ask. A restart of the server forgets it.
-    pub async fn once<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> T {
-        self.shared.memo.get(key, work).await
+    pub fn once<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> impl Future<Output = T> {
+        self.shared.memo.get(key, Box::pin(work))
     }
 
     /// Does `work` once for the whole run. It suits questions whose answer does not depend on the revision.
-    pub async fn once_per_run<T: Clone + 'static>(&self, key: &str, work: impl Future<Output = T>) -> T {
-        self.shared.run_memo.get(key, work).await
+    pub fn once_per_run<T: Clone + 'static>(
+        &self,
+        key: &str,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = T> {
+        self.shared.run_memo.get(key, Box::pin(work))
     }
 
     /// Records a result about one tool, resource or prompt. The check's own `Ok` then adds no further result.

@@ -49,7 +49,8 @@ impl Entry {
     pub fn to_json(self) -> Value {
         match self {
             Self::Checked(check) => {
-                let levels: BTreeMap<_, _> = rules(check).map(|(revision, rule)| (revision, rule.level)).collect();
+                let levels: BTreeMap<_, _> = rules(check).map(|(revision, rule)| (revision, rule.stated)).collect();
+                let fails_at: BTreeMap<_, _> = rules(check).map(|(revision, rule)| (revision, rule.level)).collect();
                 let links: BTreeMap<_, _> = rules(check).filter_map(|(at, rule)| Some((at, rule.link?))).collect();
                 json!({
                     "id": check.id,
@@ -57,6 +58,7 @@ impl Entry {
                     "automated": true,
                     "revisions": levels.keys().collect::<Vec<_>>(),
                     "levels": levels,
+                    "fails_at": fails_at,
                     "links": links,
                     "transports": check.transports,
                     "sends": check.sends,

@@ -38,7 +38,7 @@ pub fn render(entries: &[Entry]) -> String {
 }
 
 fn levels(check: &Check) -> String {
-    let phrase = |(revisions, Rule { level, link })| match link {
+    let phrase = |(revisions, Rule { level, link, .. })| match link {
         Some(link) => format!("[{level}]({link}) in {revisions}"),
         None => format!("{level} in {revisions}"),
     };
