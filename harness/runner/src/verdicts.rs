@@ -21,12 +21,22 @@ pub(crate) struct Verdicts<'a> {
     monitors: Monitors,
     tallies: Tallies,
     called: BTreeSet<String>,
+    /// Checks that failed in another revision, and are not run in this one.
+    unrepeated: Vec<&'static str>,
 }
 
 impl<'a> Verdicts<'a> {
     pub fn new(plan: &'a Plan, revision: Revision, checks: Vec<&'static Check>) -> Self {
         let monitors = Monitors::new(checks.iter().copied().filter(|check| plan.selects(check)));
-        Self { plan, revision, checks, monitors, tallies: Tallies::new(), called: BTreeSet::new() }
+        Self {
+            plan,
+            revision,
+            checks,
+            monitors,
+            tallies: Tallies::new(),
+            called: BTreeSet::new(),
+            unrepeated: Vec::new(),
+        }
     }
 
     pub fn tally(&mut self, id: &'static str) -> &mut Tally {
@@ -95,7 +105,7 @@ impl<'a> Verdicts<'a> {
 
     /// Adds the results to `report`. `not_run` says why a check has no verdict.
     pub fn write_into(self, report: &mut Report, supervisor: &Supervisor, not_run: &str) {
-        let Self { plan, revision, checks, monitors, mut tallies, called } = self;
+        let Self { plan, revision, checks, monitors, mut tallies, called, .. } = self;
         report.called.get_or_insert_default().extend(called);
         let setting =
             Setting { target: supervisor.server.target(), revision, transport: supervisor.session.transport() };

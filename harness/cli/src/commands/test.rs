@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mcpgrill_core::BadInput;
 use mcpgrill_core::config::scenario;
-use mcpgrill_core::report::Report;
+use mcpgrill_core::report::{Kind, Report};
 use mcpgrill_protocol::scenario::Scenario;
 use mcpgrill_protocol::{Globs, text};
 use mcpgrill_scenarios::Snapshots;
@@ -53,11 +53,13 @@ impl Args {
 
         let bar = console::progress_bar("{bar:30} {pos}/{len} {wide_msg}");
         bar.set_length(selected.len() as u64);
-        let report = scenarios::run(&Arc::new(target), selected, snapshots, &|scenario| {
+        let target = Arc::new(target);
+        let report = scenarios::run(&target, selected, snapshots, &|scenario| {
             bar.set_message(text::printable(&scenario.name));
             bar.inc(1);
         });
         bar.finish_and_clear();
+        let report = report.map_err(|error| self.output.admit(&target, Kind::Test, error));
         self.output
             .deliver(Report { filters: self.only.iter().map(|glob| format!("--only {glob}")).collect(), ..report? })
     }

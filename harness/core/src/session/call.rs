@@ -197,8 +197,8 @@ impl Call {
             }
         };
         let timeout = self.timeout.unwrap_or_else(|| session.timeout());
-        let is_awaited = self.answer_owed && self.timeout.is_none() && exchange.json["method"] != session.noop_method();
-        let stall = session.shared.log.budget().stalls.awaiting(&exchange).filter(|_| is_awaited);
+        let is_noop = exchange.json["method"] == session.noop_method();
+        let stall = session.shared.log.budget().stalls.awaiting(&exchange).filter(|_| !is_noop);
         Pending { session: self.session, exchange, transfer, answer_owed: self.answer_owed, timeout, stall }
     }
 

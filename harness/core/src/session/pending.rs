@@ -39,7 +39,7 @@ impl Pending {
             biased;
             message = self.answer_via(&self.exchange, deadline) => message,
             () = self.silence(), if !self.answer_owed => None,
-            () = self.overtaken(), if self.stall.is_some() => return self.give_up(),
+            () = self.overtaken(), if self.answer_owed && self.stall.is_some() => return self.give_up(self.timeout),
         };
         let mut stream = Arc::clone(&self.exchange);
         while message.is_none()
@@ -49,7 +49,7 @@ impl Pending {
             stream = resumed;
         }
         let reply = self.conclude(message, deadline);
-        let was_due = self.answer_owed && self.timeout >= self.session.target().limits.timeout;
+        let was_due = self.answer_owed && self.is_whole(self.timeout);
         let log = &self.session.shared.log;
         match &reply.message {
             Some(answer) => log.record_delivery(answer),
@@ -65,14 +65,18 @@ impl Pending {
         reply
     }
 
+    fn is_whole(&self, timeout: Duration) -> bool {
+        timeout >= self.session.target().limits.timeout
+    }
+
     /// Ends once the server has shown that it reads on, or at least has had some time.
     async fn overtaken(&self) {
         let _ = tokio::time::timeout(stalls::brief(self.timeout), self.session.settle()).await;
     }
 
     /// The reply to a request like one that has already waited out the time-out.
-    fn give_up(&self) -> Reply {
-        if self.stall == Some(Stall::Same) {
+    fn give_up(&self, timeout: Duration) -> Reply {
+        if self.stall == Some(Stall::Same) && self.answer_owed && self.is_whole(timeout) {
             self.session.shared.log.with(|transcript| transcript.overdue.push(Arc::clone(&self.exchange)));
         }
         Reply { stall: self.stall, ..self.conclude(None, Instant::now()) }
@@ -81,7 +85,11 @@ impl Pending {
     /// The answer, if it comes within `timeout`.
     pub async fn reply_within(&self, timeout: Duration) -> Reply {
         let deadline = Instant::now() + timeout;
-        let reply = self.conclude(self.answer_via(&self.exchange, deadline).await, deadline);
+        let reply = tokio::select! {
+            biased;
+            message = self.answer_via(&self.exchange, deadline) => self.conclude(message, deadline),
+            () = self.overtaken(), if self.stall.is_some() && self.is_whole(timeout) => self.give_up(timeout),
+        };
         reply.message.iter().for_each(|answer| self.session.shared.log.record_delivery(answer));
         reply
     }
