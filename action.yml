@@ -2,7 +2,7 @@ name: mcpgrill
 description: Check, fuzz or load-test an MCP server, and show the result in the job summary
 inputs:
   command:
-    description: One of check, fuzz, load and matrix
+    description: One of check, review, fuzz, load and matrix
     default: check
   arguments:
     description: The target and further flags, quoted as in a shell. With none, the target is mcpgrill.toml

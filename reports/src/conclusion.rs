@@ -7,6 +7,7 @@ use mcpgrill_core::report::{CheckResult, Kind, Report, Status};
 
 use crate::finding::{Finding, Gap};
 use crate::table::Tone;
+use crate::totals::{Standing, Totals};
 use crate::words::{count, some_of};
 
 const NAMED_CHECKS: usize = 3;
@@ -84,20 +85,20 @@ impl fmt::Display for Conclusion {
 }
 
 fn headline(report: &Report, findings: &[Finding]) -> String {
-    let is_left = |finding: &Finding| report.leaves_to_the_sdk(finding.example());
-    let failing = |is_counted: &dyn Fn(&Finding) -> bool| findings.iter().filter(|finding| is_counted(finding)).count();
-    let mut passed = ids(report, |result| result.status == Status::Pass);
-    report.failures().for_each(|failure| _ = passed.remove(failure.id.as_str()));
+    let totals = Totals::of(report, &report.results);
+    let (failed, causes) = (totals.count(&[Standing::Failed]), findings.iter().filter(|finding| finding.gates).count());
+    let grouped = if causes < failed { format!(" with {}", count(causes, "cause")) } else { String::new() };
     let parts = [
-        (failing(&|finding| finding.gates), "failure"),
-        (report.stale.len(), "stale baseline item"),
-        (failing(&|finding| !finding.gates && !finding.is_accepted() && !is_left(finding)), "warning"),
-        (failing(&|finding| !finding.is_accepted() && is_left(finding)), "SDK fault"),
-        (failing(&|finding| finding.is_accepted()), "accepted failure"),
+        (failed, "failure", grouped.as_str()),
+        (report.stale.len(), "stale baseline item", ""),
+        (totals.count(&[Standing::Warned]), "warning", ""),
+        (totals.count(&[Standing::LeftToTheSdk]), "failure", " left to the SDK"),
+        (totals.count(&[Standing::Accepted]), "accepted failure", ""),
     ];
-    let phrases = parts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
+    let phrases = parts.into_iter().filter(|part| part.0 > 0).map(|(number, noun, rest)| count(number, noun) + rest);
     let scope = if report.filters.is_empty() { String::new() } else { format!(" (with {})", report.filters.join(" ")) };
-    phrases.chain([count(passed.len(), "check") + " passed"]).collect::<Vec<_>>().join(", ") + &scope
+    phrases.chain([count(totals.count(&[Standing::Passed]), "check") + " passed"]).collect::<Vec<_>>().join(", ")
+        + &scope
 }
 
 fn obstacles(report: &Report) -> Vec<String> {

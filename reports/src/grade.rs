@@ -6,6 +6,7 @@ use mcpgrill_core::report::{CheckResult, Kind, Level, Report, Status};
 use mcpgrill_protocol::Revision;
 
 use crate::table::{Cell, Table, Tone};
+use crate::totals::{Standing, Totals};
 use crate::words::count;
 
 /// The check that judges whatever a tool returns.
@@ -37,13 +38,27 @@ impl Counts {
     }
 }
 
-/// One row for each revision. Only `check` grades revisions.
+/// One row for each revision, and one for all, in which a check counts once. Only `check` grades revisions.
 pub fn table(report: &Report) -> Table {
-    let mut table = Table::new(["revision", "verdict", ">passed", ">failed", ">untested", ">n/a"]);
+    let mut columns: Vec<(_, &[_])> = vec![
+        (">passed", &[Standing::Passed]),
+        (">failed", &[Standing::Failed]),
+        (">warned", &[Standing::Warned]),
+        (">SDK's", &[Standing::LeftToTheSdk]),
+        (">accepted", &[Standing::Accepted]),
+        (">untested", &[Standing::Untested, Standing::Broken]),
+        (">n/a", &[Standing::NotApplicable]),
+    ];
+    let has_accepted = report.failures().any(|failure| failure.accepted.is_some());
+    columns.retain(|(title, _)| (*title != ">SDK's" || report.accept_sdk) && (*title != ">accepted" || has_accepted));
+    let mut table = Table::new(["revision", "verdict"].into_iter().chain(columns.iter().map(|(title, _)| *title)));
+    let figures = |totals: Totals| Vec::from_iter(columns.iter().map(|(_, standings)| totals.count(standings).into()));
     for &revision in report.revisions.iter().filter(|_| report.kind == Kind::Check) {
-        let counts = Counts::of(report.results.iter().filter(|result| result.revision == revision));
-        let figures = [counts.passed, counts.failed, counts.untested, counts.not_applicable].map(Cell::from);
-        table.row([revision.into(), verdict(report, revision)].into_iter().chain(figures));
+        let totals = Totals::of(report, report.results.iter().filter(|result| result.revision == revision));
+        table.row([vec![revision.into(), verdict(report, revision)], figures(totals)].concat());
+    }
+    if table.rows.len() > 1 {
+        table.row([vec![Cell::from("all"), "".into()], figures(Totals::of(report, &report.results))].concat());
     }
     table
 }

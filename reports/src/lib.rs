@@ -25,6 +25,7 @@ mod table;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod words;
 
 pub use baseline::Baseline;

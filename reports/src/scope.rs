@@ -19,8 +19,8 @@ pub fn sdk_faults(report: &Report) -> Option<String> {
     let names = some_of(faults.iter().map(|fault| &fault.example().id), NAMED);
     let fixes: Vec<_> = faults.iter().filter_map(|fault| fault.example().fixed_in.as_deref()).collect();
     let numbers = |version: &&&str| version.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
-    let upgrade = fixes.iter().max_by_key(numbers).map(|version| format!("; {version} fixes {}", fixes.len()));
-    Some(format!("{sdk}: {} of its own ({names}){}", count(faults.len(), "fault"), upgrade.unwrap_or_default()))
+    let upgrade = fixes.iter().max_by_key(numbers).map(|version| format!("; {version} fixes {} of them", fixes.len()));
+    Some(format!("{sdk}: its own faults are {names}{}", upgrade.unwrap_or_default()))
 }
 
 /// Such as `2 of 98 tools were called`.

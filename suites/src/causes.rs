@@ -27,11 +27,13 @@ const UNREADABLE: &[&str] = &[
     "batch/empty-batch-error",
     "batch/response-per-request",
 ];
-const SERVER_SURVIVES: &str = "robustness/server-survives";
+const FUZZED_TO_DEATH: &str = "fuzz/survives-input";
+pub(crate) const SERVER_SURVIVES: &str = "robustness/server-survives";
 
 /// Whether the server died, hung or turned its client away.
 pub(crate) fn is_outage(result: &CheckResult) -> bool {
-    result.status == Status::Fail && result.expected.as_deref() == Some(STILL_SERVING)
+    let has_died = result.found.as_ref().is_some_and(|found| found.starts_with("the server died ("));
+    result.status == Status::Fail && (has_died || result.expected.as_deref() == Some(STILL_SERVING))
 }
 
 /// Gives each outage that follows from another that one's id as its `cause`.
@@ -56,11 +58,18 @@ fn place_among_unreadable(outage: &CheckResult) -> Option<usize> {
 
 fn have_one_cause(a: &CheckResult, b: &CheckResult) -> bool {
     (place_among_unreadable(a).is_some() && place_among_unreadable(b).is_some())
+        || fatal_tool(a).is_some_and(|tool| Some(tool) == fatal_tool(b))
         || last_error(a).is_some_and(|error| Some(error) == last_error(b))
 }
 
+/// The tool whose call brought the outage, whether a check or the fuzzer made it.
+fn fatal_tool(outage: &CheckResult) -> Option<&str> {
+    let subject = outage.subject.as_deref()?;
+    if outage.id == FUZZED_TO_DEATH { Some(subject) } else { subject.strip_prefix("a call to ") }
+}
+
 /// The error that the server's last output states, without figures such as an offset.
-fn last_error(outage: &CheckResult) -> Option<String> {
+pub(crate) fn last_error(outage: &CheckResult) -> Option<String> {
     let line = outage.found.as_ref()?.lines().skip(1).map(str::trim).filter(|line| states_an_error(line)).last()?;
     Some(line.replace(|c: char| c.is_ascii_digit(), ""))
 }

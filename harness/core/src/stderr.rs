@@ -21,6 +21,8 @@ pub(crate) fn excerpt(lines: &[&str]) -> String {
 
 /// Whether it begins a crash report, or is like `TypeError: …`.
 pub fn states_an_error(line: &str) -> bool {
+    // Python draws a bar beside the members of an exception group.
+    let line = line.trim_start_matches([' ', '|']);
     let first_word = line.split([':', ' ']).next().filter(|_| line.contains(':')).unwrap_or_default();
     CRASH_HEADINGS.iter().any(|heading| line.starts_with(heading))
         || ["Error", "error", "Exception"].iter().any(|ending| first_word.ends_with(ending))

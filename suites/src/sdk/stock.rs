@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::Marks;
+use super::way::UNEXPLAINED;
 
 /// One release over one transport.
 #[derive(Debug, Default)]
@@ -49,7 +50,7 @@ pub(super) fn parse(table: &str) -> Vec<Release<'_>> {
 
 impl Release<'_> {
     pub fn failure(&self, id: &str, way: &str) -> Option<&Failure<'_>> {
-        self.failures.iter().find(|failure| failure.id == id && failure.way == way)
+        self.failures.iter().find(|failure| failure.id == id && failure.way == way && !way.ends_with(UNEXPLAINED))
     }
 
     pub fn setting_for(&self, id: &str) -> Option<&str> {

@@ -6,13 +6,16 @@ use mcpgrill_core::report::{CheckResult, Direction};
 use mcpgrill_protocol::text::clip;
 use regex::Regex;
 
-use crate::causes::is_outage;
+use crate::causes::{SERVER_SURVIVES, is_outage, last_error};
 
 const WAY_BYTES: usize = 200;
+/// How the way of an outage ends that nothing tells from any other. It is never the SDK's.
+pub(super) const UNEXPLAINED: &str = "no stated error";
 
 /// The name or URI that a request asks for.
 static ASKED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:name|uri)":"([^"]+)""#));
-static VARYING: LazyLock<Regex> = LazyLock::new(|| pattern(r" within [\d.]+m?s|\\n.*"));
+/// Times, further lines of a message, and the names of arguments as Python lists them.
+static VARYING: LazyLock<Regex> = LazyLock::new(|| pattern(r" within [\d.]+m?s|\\n.*|\{'.*"));
 static TOOL_ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r#""text":"((?:[^"\\]|\\.)*)"#));
 
 fn pattern(source: &str) -> Regex {
@@ -22,7 +25,10 @@ fn pattern(source: &str) -> Regex {
 /// Two servers fail in the same way if this is the same for both.
 pub fn way(failure: &CheckResult) -> String {
     let subject = failure.subject.as_deref().unwrap_or_default();
-    if is_outage(failure) {
+    if failure.id == SERVER_SURVIVES && !subject.contains('/') {
+        // No one input brought it, so only the error tells it from an author's.
+        return format!("stops serving {subject} with {}", last_error(failure).as_deref().unwrap_or(UNEXPLAINED));
+    } else if is_outage(failure) {
         // Whether the process then exits, and with which words, is up to its author's `main`.
         return format!("stops serving {subject}").trim_end().to_owned();
     }
@@ -39,6 +45,10 @@ pub fn way(failure: &CheckResult) -> String {
     for name in asked.map(|name| name.as_str()).chain(failure.subject.as_deref()) {
         let whole_word = Regex::new(&format!(r"(^|[^\w-]){}($|[^\w-])", regex::escape(name)));
         way = whole_word.map_or(way.clone(), |word| word.replace_all(&way, "${1}{name}${2}").into_owned());
+    }
+    // The fuzzer's words for a hang are the same for a tool as for a disordered message.
+    if failure.id.starts_with("fuzz/") {
+        way = format!("{subject}: {way}");
     }
     clip(&VARYING.replace_all(&way, "").replace('\t', " "), WAY_BYTES).trim_end().to_owned()
 }

@@ -31,8 +31,9 @@ pub struct SelectionArgs {
     /// Let the failures that the server's SDK causes not fail the run
     #[arg(long)]
     accept_sdk: bool,
+    /// Only the newest revisions are graded, and the checks of `fuzz` may be chosen too.
     #[arg(skip)]
-    pub newest_only: bool,
+    pub is_for_review: bool,
 }
 
 impl SelectionArgs {
@@ -46,7 +47,7 @@ impl SelectionArgs {
 
     /// Runs the chosen checks, with a progress bar on a terminal.
     pub async fn run(&self, target: &Arc<Target>, interrupt: &CancellationToken) -> Result<Report, Error> {
-        let plan = Plan { interrupt: interrupt.clone(), newest_only: self.newest_only, ..self.plan()? };
+        let plan = Plan { interrupt: interrupt.clone(), newest_only: self.is_for_review, ..self.plan()? };
         let bar = console::progress_bar("{prefix} {bar:30} {pos}/{len} {wide_msg}");
         let report = runner::check(Arc::clone(target), &plan, &|step| show(&bar, step)).await;
         bar.finish_and_clear();
@@ -83,6 +84,7 @@ impl SelectionArgs {
 
     fn plan(&self) -> Result<Plan, BadInput> {
         let mut plan = Plan { jobs: self.jobs, ..Plan::new(mcpgrill_suites::catalogue()) };
+        plan.catalogue.extend(mcpgrill_fuzz::CHECKS.iter().filter(|_| self.is_for_review));
         self.only.iter().try_for_each(|glob| ensure_match("--only", glob, &plan))?;
         plan.only.add(&self.only)?;
         plan.skip.add(&self.skip)?;

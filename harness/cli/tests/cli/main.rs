@@ -19,6 +19,7 @@ mod processes;
 mod production;
 mod released;
 mod reports;
+mod review;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scenarios;

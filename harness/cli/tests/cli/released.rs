@@ -72,6 +72,13 @@ fn a_baseline_entry_that_only_a_corrected_verdict_made_stale_warns() {
 }
 
 #[test]
+fn a_baseline_still_accepts_failures_that_now_have_one_cause() {
+    let only = "--only 'robustness/t*' --only robustness/server-survives --only jsonrpc/parse-error";
+    let baseline = format!("--fail-on robustness,should --baseline '{}'", stored("dying-baseline.toml").display());
+    run_on("dying.toml", &format!("check {only} {baseline}")).exits(0).says("5 accepted failures");
+}
+
+#[test]
 fn target_files_still_work() {
     run_on("init.toml", "check --only 'ping/*'").exits(0);
     let report = run_on("target.toml", "load --json -").exits(0).json();

@@ -46,32 +46,37 @@ struct Survey {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let target = Arc::new(self.target.resolve()?);
-        let file = Some(self.output.as_path()).filter(|path| *path != console::STDOUT);
-        if let Some(path) = file {
-            if path.exists() && !self.force {
-                return Err(BadInput(format!("{} exists; pass --force to replace it", path.display())).into());
-            }
-            file::ensure_writable(path)?;
-        }
-        // It is worked out first, while the only values that the scrubber knows are the user's secrets.
-        let connection = Connection::of(&target, file.and_then(Path::parent));
-        let survey = runtime::run(async |interrupt| {
-            let survey = interrupt.run_until_cancelled(survey(&target)).await.ok_or_else(Error::interrupted)?;
-            survey.map_err(|cause| Error::cannot_test(&target, &cause))
-        })?;
-        let text = connection.to_toml(&survey) + &suggestions::to_toml(&target, &survey);
-        console::print_or_save(&self.output, &text)?;
-        if let Some(path) = file {
-            let flag = if path == DEFAULT_FILE { String::new() } else { format!(" --target {}", path.display()) };
-            console::tell(&format!("wrote {}; now run `mcpgrill check{flag}`", path.display()));
-            first_scenario::write(path, &survey.steps)?;
-        }
-        if !connection.variables.is_empty() {
-            console::tell(&format!("it holds no secret, so set these first: {}", connection.variables.join(", ")));
-        }
-        Ok(Exit::Clean)
+        write(self.target.resolve()?, &self.output, self.force).map(|()| Exit::Clean)
     }
+}
+
+/// Looks at `target`, and writes a file for it.
+pub(super) fn write(target: Target, output: &Path, force: bool) -> Result<(), Error> {
+    let target = Arc::new(target);
+    let file = Some(output).filter(|path| *path != console::STDOUT);
+    if let Some(path) = file {
+        if path.exists() && !force {
+            return Err(BadInput(format!("{} exists; pass --force to replace it", path.display())).into());
+        }
+        file::ensure_writable(path)?;
+    }
+    // It is worked out first, while the only values that the scrubber knows are the user's secrets.
+    let connection = Connection::of(&target, file.and_then(Path::parent));
+    let survey = runtime::run(async |interrupt| {
+        let survey = interrupt.run_until_cancelled(survey(&target)).await.ok_or_else(Error::interrupted)?;
+        survey.map_err(|cause| Error::cannot_test(&target, &cause))
+    })?;
+    let text = connection.to_toml(&survey) + &suggestions::to_toml(&target, &survey);
+    console::print_or_save(output, &text)?;
+    if let Some(path) = file {
+        let flag = if path == DEFAULT_FILE { String::new() } else { format!(" --target {}", path.display()) };
+        console::tell(&format!("wrote {}; now run `mcpgrill review{flag}`", path.display()));
+        first_scenario::write(path, &survey.steps)?;
+    }
+    if !connection.variables.is_empty() {
+        console::tell(&format!("it holds no secret, so set these first: {}", connection.variables.join(", ")));
+    }
+    Ok(())
 }
 
 async fn survey(target: &Arc<Target>) -> Result<Survey, CannotTest> {

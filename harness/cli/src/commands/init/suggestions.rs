@@ -2,6 +2,7 @@
 
 use mcpgrill_core::config::Probe;
 use mcpgrill_core::target::Target;
+use mcpgrill_protocol::Globs;
 use mcpgrill_protocol::surface::Tool;
 use mcpgrill_protocol::tool_policy::{Access, ToolPolicy};
 use serde_json::{Map, Value, json};
@@ -28,7 +29,7 @@ pub fn to_toml(target: &Target, survey: &Survey) -> String {
 fn rules(target: &Target, policy: &ToolPolicy, tools: &[Tool]) -> Vec<String> {
     let named = |key: &str, is_wanted: &dyn Fn(&Tool) -> bool, most: usize| {
         let names = tools.iter().filter(|tool| is_wanted(tool)).map(Tool::name).filter(|name| inline(name).is_some());
-        let names: Vec<_> = names.take(most).map(as_glob).collect();
+        let names: Vec<_> = names.take(most).map(Globs::escape).collect();
         inline(&names).filter(|_| !names.is_empty()).map(|names| format!("{key} = {names}"))
     };
     let (allow, deny) = (&target.tools.allow, &target.tools.deny);
@@ -42,11 +43,6 @@ fn rules(target: &Target, policy: &ToolPolicy, tools: &[Tool]) -> Vec<String> {
     lines.extend(allowed.or_else(|| named("# allow", &is_left_alone, NAMED_TOOLS)));
     lines.push(named("deny", &|tool| deny.matches(tool.name()), usize::MAX).unwrap_or("# deny = []".to_owned()));
     lines
-}
-
-/// A pattern that matches `name` alone.
-fn as_glob(name: &str) -> String {
-    name.chars().map(|c| if "*?[]{}\\".contains(c) { format!("[{c}]") } else { c.to_string() }).collect()
 }
 
 fn probes(survey: &Survey, tools: &[Tool]) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! `mcpgrill review`.
 
+mod choosing;
 mod next_step;
 mod short_fuzz;
 
@@ -13,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::args::{OutputArgs, SelectionArgs, TargetArgs};
 use crate::attribution::attribute;
 use crate::exit::{Error, Outcome};
-use crate::runtime;
+use crate::{console, runtime};
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("accept_sdk", |flag| flag.hide(true)))]
@@ -31,11 +32,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self) -> Outcome {
-        self.selection.newest_only = true;
+        self.selection.is_for_review = true;
         let target = Arc::new(self.target.resolve()?);
         self.output.prepare()?;
         let report = runtime::run(async |interrupt| self.review(&target, &interrupt).await);
-        self.output.deliver(report.map_err(|error| self.output.admit(&target, Kind::Review, error))?)
+        let report = report.map_err(|error| self.output.admit(&target, Kind::Review, error))?;
+        let locked = next_step::locked_tools(&report, &target).into_iter().filter(|_| !report.partial).cloned();
+        let (locked, exit) = (Vec::from_iter(locked), self.output.deliver(report)?);
+        // The verdict stands, whatever becomes of the choice.
+        choosing::offer(&locked, self.target.resolve()?)
+            .unwrap_or_else(|error| console::tell(&format!("error: {}", error.message)));
+        Ok(exit)
     }
 
     /// The fuzz follows the checks, since its writes would upset those that watch the server's state.

@@ -8,6 +8,7 @@ use mcpgrill_core::report::{CheckResult, Report, Status};
 use mcpgrill_core::target::Target;
 use mcpgrill_fuzz::{CHECKS, Plan, Progress};
 use mcpgrill_protocol::Globs;
+use mcpgrill_protocol::surface::Tool;
 use tokio_util::sync::CancellationToken;
 
 use crate::args::SelectionArgs;
@@ -30,7 +31,8 @@ pub async fn add(
 ) {
     let tools = report.surface.as_ref().map_or(&[][..], |surface| &surface.tools);
     let policy = target.tool_policy(tools);
-    let only = Globs::of_names(tools.iter().map(|tool| tool.name()).filter(|name| policy.may_fuzz(name)));
+    let is_fuzzed = |tool: &&Tool| policy.may_fuzz(tool.name()) && !tool.runs_only_as_task();
+    let only = Globs::of_names(tools.iter().filter(is_fuzzed).map(Tool::name));
     if only.is_empty() || !CHECKS.iter().any(|check| selection.selects(check)) {
         return;
     }

@@ -1,0 +1,48 @@
+//! How many checks ended each way. The table of revisions and the last line both count here, so they agree.
+
+use std::collections::BTreeMap;
+
+use mcpgrill_core::report::{CheckResult, Report, Status};
+
+/// How a check ended, gravest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// It fails the run.
+    Failed,
+    Warned,
+    LeftToTheSdk,
+    /// The baseline accepts its failure.
+    Accepted,
+    Broken,
+    Passed,
+    Untested,
+    NotApplicable,
+}
+
+/// Each check counts once, by its gravest result.
+pub struct Totals<'a>(BTreeMap<&'a str, Standing>);
+
+impl<'a> Totals<'a> {
+    pub fn of(report: &Report, results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
+        let mut gravest = BTreeMap::new();
+        for result in results {
+            let standing = match result.status {
+                Status::Fail if report.gates(result) => Standing::Failed,
+                Status::Fail if result.accepted.is_some() => Standing::Accepted,
+                Status::Fail if report.leaves_to_the_sdk(result) => Standing::LeftToTheSdk,
+                Status::Fail => Standing::Warned,
+                Status::Error => Standing::Broken,
+                Status::Pass => Standing::Passed,
+                Status::Untested => Standing::Untested,
+                Status::NotApplicable => Standing::NotApplicable,
+            };
+            let kept = gravest.entry(result.id.as_str()).or_insert(standing);
+            *kept = standing.min(*kept);
+        }
+        Self(gravest)
+    }
+
+    pub fn count(&self, standings: &[Standing]) -> usize {
+        self.0.values().filter(|standing| standings.contains(standing)).count()
+    }
+}
