@@ -44,6 +44,10 @@ pub fn run(
                 Err(cause) => report.obstacles.push(cause.0),
             }
         }
+        // What a scenario expects is never the SDK's concern.
+        if report.failures().any(|failure| !failure.id.starts_with("scenario/")) {
+            crate::attribution::attribute(target, &mut report, &plan.interrupt).await;
+        }
         Ok(report)
     })
 }

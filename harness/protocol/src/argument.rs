@@ -51,7 +51,10 @@ impl Types {
             return Ok(text.into());
         }
         let value = literal(text).filter(|value| self.0.iter().any(|name| is_of(value, name)));
-        value.ok_or_else(|| format!("`{text}` is no {} as JSON writes it", self.0.join(" or ")))
+        value.ok_or_else(|| match (text.trim(), self.0.join(" or ")) {
+            ("", types) => format!("an empty value is no {types}"),
+            (_, types) => format!("`{text}` is no {types} as JSON writes it"),
+        })
     }
 }
 

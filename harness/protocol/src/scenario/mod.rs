@@ -136,7 +136,7 @@ impl Scenario {
             // A step that expects a refusal may well send what does not fit.
             let Some(data) = self.data.as_ref().filter(|_| step.outcome == Outcome::Success) else { continue };
             if let Some((line, problem)) = data.rows.iter().find_map(|(at, row)| Some((at, step.params.misfit(row)?))) {
-                return Err(format!("{}:{line}: {problem}, which {} asks for", data.file, tool.name()));
+                return Err(format!("{}:{line}: {problem} (an argument of {})", data.file, tool.name()));
             }
         }
         Ok(())

@@ -44,9 +44,10 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn unknown(&self, name: &str) -> String {
-        let advice = match text::nearest(name, self.names.iter().map(String::as_str)) {
+        let known = || self.names.iter().map(String::as_str);
+        let advice = match known().find(|it| it.eq_ignore_ascii_case(name)).or_else(|| text::nearest(name, known())) {
             Some(near) => format!("did you mean {{{near}}}?"),
-            None => "write {{ for a literal brace".to_owned(),
+            None => format!("there are {{{}}}, and {{{{ is a literal brace", self.names.join("}, {")),
         };
         format!("{{{name}}} is neither a column nor captured by an earlier step; {advice}")
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::Method;
+use http::{HeaderValue, Method};
 use hyper::body::{Body, Frame, Incoming};
 use mcpgrill_core::config::names_a_secret;
 use mcpgrill_core::transcript::{End, Exchange, Head, HttpRequest};
@@ -33,10 +33,13 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub fn begin(shared: &Arc<Mutex<Recorder>>, request: HttpRequest, body: Bytes) -> Self {
+    pub fn begin(shared: &Arc<Mutex<Recorder>>, mut request: HttpRequest, body: Bytes) -> Self {
         let mut recorder = shared.lock();
         recorder.hide_credentials(&request);
-        let (key, exchange) = match recorder.conversation_of(&request, &body) {
+        let key = recorder.conversation_of(&request, &body);
+        // A report must not hand out a real client's session.
+        request.headers.get_mut(SESSION_ID).into_iter().for_each(|id| *id = HeaderValue::from_static("{session}"));
+        let (key, exchange) = match key {
             Some(key) => (key, recorder.sent(key, body, Some(request))),
             None => (0, None),
         };

@@ -86,8 +86,11 @@ impl Args {
         saving.summary().filter(|_| saved.is_ok()).inspect(|summary| console::tell(summary));
         let mut report = recorder.lock().finish();
         report.traffic.iter_mut().for_each(|traffic| traffic.notes.extend(saving.shortfall()));
-        let repeat = target.repeat_command("test", &[&self.file.to_string_lossy()]);
-        report.results.iter_mut().flat_map(|result| &mut result.repeat).for_each(|it| it.clone_from(&repeat));
+        for failure in report.results.iter_mut().filter(|result| result.repeat.is_some()) {
+            let words = [&self.file.to_string_lossy(), "--revision", failure.revision.as_str()];
+            // Telling the SDK's faults from the server's takes traffic of mcpgrill's own.
+            (failure.repeat, failure.owner) = (Some(target.repeat_command("test", &words)), None);
+        }
         let exit = self.output.deliver(report)?;
         Ok(saved.map(|()| exit)?)
     }

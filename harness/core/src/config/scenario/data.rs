@@ -21,7 +21,7 @@ pub(super) fn read(path: &Path, scope: &mut Scope) -> Result<Data, BadInput> {
         // The reader's own count of lines is off after empty ones.
         let at = record.position().map_or(0, |at| at.byte() as usize);
         let start = text.len() - text[at..].trim_start_matches(['\r', '\n']).len();
-        (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+        (line, counted) = (line + text[counted..start].replace("\r\n", "\n").matches(['\r', '\n']).count(), start);
         rows.extend(record.iter().any(|cell| !cell.is_empty()).then_some((line, record)));
     }
     let [(first, header), rows @ ..] = &rows[..] else { return Err(BadInput(format!("{file} is empty"))) };

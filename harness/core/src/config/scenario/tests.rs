@@ -89,6 +89,9 @@ fn rows_read_alike_however_a_spreadsheet_saved_them() {
         assert_eq!(arguments(csv), Ok(vec![json!({"zip": "01234", "n": 2})]), "{csv}");
     }
     assert!(arguments("Zip code;n\r\n1;2\r\n\r\n1;1,5").unwrap_err().contains("rows.csv:4: `1,5` is no integer"));
+    assert!(arguments("Zip code,n\r1,2\r1,").unwrap_err().contains("rows.csv:3: an empty value is no integer"));
+    assert!(arguments("Orders\nZip code,n").unwrap_err().contains("the first row must name every column"));
+    assert!(arguments("Zip code,N\n1,2").unwrap_err().ends_with("did you mean {N}?"));
     assert!(arguments("Zip code,n\n1,1,5").unwrap_err().contains("rows.csv:2: `5` is in no column"));
     assert!(arguments("Zip code,n\n").unwrap_err().contains("no row follows"));
 }
