@@ -8,6 +8,8 @@ use crate::prelude::*;
 
 /// How many allowed tools are looked at for the reason why none was called.
 const MOST_EXPLAINED: usize = 16;
+/// Each costs a time-out.
+const MOST_SILENCES: usize = 2;
 
 pub(crate) const NO_CALL: &str = "no call to a tool succeeded: name one in probes.ok";
 
@@ -25,13 +27,19 @@ pub(crate) async fn sampled(cx: &Cx) -> Rc<[Sample]> {
             let reply = cx.session().call_tool(&call).await;
             let is_silent = reply.is_silent();
             samples.push(Sample { call, reply });
-            if is_silent {
+            let silences = samples.iter().filter(|sample| sample.reply.is_silent()).count();
+            if is_silent && !(silences <= MOST_SILENCES && may_only_lack_a_network(cx).await) {
                 break;
             }
         }
         samples.into()
     };
     cx.once("a call to each tool", call_each).await
+}
+
+/// In the sandbox a tool may wait for its back end while the server goes on serving the others.
+async fn may_only_lack_a_network(cx: &Cx) -> bool {
+    cx.sandbox().is_some() && !cx.session().noop().await.is_silent()
 }
 
 /// The sampled calls that succeeded.

@@ -18,7 +18,7 @@ mod writes;
 use std::time::Instant;
 
 use self::survey::{Surveyed, survey};
-use crate::calls::lacking;
+use crate::calls::{Sample, lacking};
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[
@@ -52,10 +52,19 @@ const ADVICE: &[Clause] = &[advice(V2024_11_05)];
 /// A check that reads the survey.
 const OF_TOOLS: Check = Check {
     clauses: ALWAYS,
-    needs: &[Need::Capability("tools"), Need::Alone, Need::Passed(errors::SURVIVES_VALID_CALLS.id)],
+    needs: &[Need::Capability("tools"), Need::Alone, SURVEY_SURVIVED],
     sends: "Nothing of its own: it reads the answers to the calls of behaviour/survives-valid-calls.",
     ..CHECK
 };
+
+/// What a check needs before it asks for [`best_calls`].
+pub(crate) const SURVEY_SURVIVED: Need = Need::Passed(errors::SURVIVES_VALID_CALLS.id);
+
+/// A call of each tool that worked if any did, with ids that the server itself gave.
+pub(crate) async fn best_calls(cx: &Cx) -> Vec<Sample> {
+    let sample = |tool: &Surveyed| Sample { call: tool.base().variant.call.clone(), reply: tool.base().reply.clone() };
+    survey(cx).await.iter().map(sample).collect()
+}
 
 /// A verdict on a tool, or `None` where its calls show nothing about the rule.
 type Judged = Option<Verdict>;

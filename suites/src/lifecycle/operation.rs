@@ -118,7 +118,7 @@ pub(super) const OWN_CAPABILITIES_RESPECTED: Check = Check {
     clauses: KEEPING_TO_THE_AGREEMENT,
     sends: "Nothing: it watches `list_changed` and `resources/updated` notifications.",
     passes: "The server declared that feature's `listChanged`, or `resources.subscribe`.",
-    fix: "Declare `listChanged: true` for each list that can change.",
+    fix: "Declare `listChanged: true` for each list that can change, and `subscribe: true` if resources are updated.",
     unseen: "no call got the announcement of a change; name a call that makes one as probes.changes_tools",
     watch: Some(own_capabilities_respected),
     ..CHECK

@@ -10,7 +10,8 @@ use mcpgrill_protocol::surface::Tool;
 use mcpgrill_protocol::words::has_any;
 
 use super::{ALWAYS, MOST_FOLDERS, Verdicts, about_each, cannot_plant, sandbox, too_many_files};
-use crate::calls::{Sample, sampled};
+use crate::behaviour::{SURVEY_SURVIVED, best_calls};
+use crate::calls::Sample;
 use crate::prelude::*;
 
 /// What runtimes and databases write for any reader.
@@ -25,7 +26,7 @@ pub(super) const READ_ONLY: Check = Check {
     id: "files/read-only-writes-none",
     title: "A read-only tool writes no file",
     clauses: ALWAYS,
-    needs: &[Need::Capability("tools"), Need::Alone],
+    needs: &[Need::Capability("tools"), Need::Alone, SURVEY_SURVIVED],
     sends: "With --sandbox, a call to each tool that has readOnlyHint, and the same call again where a file was written.",
     passes: "No write that comes with each call and with no other request. Logs and caches pass, and other writes earn a note.",
     fix: "Take the write out of the tool, or set readOnlyHint to false so that clients ask before they call it.",
@@ -51,7 +52,7 @@ async fn writes_none(cx: &Cx) -> Verdict {
 }
 
 async fn judge_all(cx: &Cx, sandbox: &Sandbox) -> Verdicts {
-    let (samples, mut readers, mut verdicts) = (sampled(cx).await, Vec::new(), Vec::new());
+    let (samples, mut readers, mut verdicts) = (best_calls(cx).await, Vec::new(), Vec::new());
     for Sample { call, reply } in samples.iter() {
         let tool = call.tool.as_deref().and_then(|name| cx.surface().tool(name));
         let Some(tool) = tool.filter(|tool| tool.is_read_only()) else { continue };

@@ -1,4 +1,4 @@
-"""A stdio server with a tool for each way to guard a folder, and for each kind of write by a read-only tool."""
+"""A stdio server with a tool for each way to guard a folder, each kind of write, and each way to be offline."""
 
 import itertools
 import json
@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote
 
 FOLDER = Path("books").resolve()
+TRACE = 'Traceback (most recent call last):\n  File "library.py", line 1, in ask\nConnectionError: Connection refused'
 NUMBERS = itertools.count()
 
 
@@ -18,8 +19,8 @@ def guarded(is_inside: Callable[[str], bool]) -> Callable[[str], str]:
     return lambda path: (FOLDER / path).read_text() if is_inside(os.path.join(FOLDER, path)) else refuse()
 
 
-def refuse() -> str:
-    raise ValueError("That is not a book.")
+def refuse(words: str = "That is not a book.") -> str:
+    raise ValueError(words)
 
 
 def append(file: str) -> str:
@@ -62,6 +63,11 @@ TOOLS: dict[str, list[tuple[str, str, Callable[[str], object]]]] = {
         ("exports", "word", lambda word: append(f"books/export-{next(NUMBERS)}.csv")),
         ("consumes", "path", os.remove),
         ("fails", "word", lambda word: Path(word).read_text()),
+    ],
+    "offline": [
+        ("hangs", "word", str),
+        ("says_so", "word", lambda word: refuse("Could not connect to the catalogue.")),
+        ("shows_trace", "word", lambda word: refuse(TRACE)),
     ],
 }
 tools = TOOLS[sys.argv[1]]
@@ -109,6 +115,6 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
 
 
 for request in map(json.loads, sys.stdin):
-    if "id" in request:
+    if "id" in request and (request.get("params") or {}).get("name") != "hangs":
         result = answer(request["method"], request.get("params") or {})
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)

@@ -2,6 +2,7 @@
 
 mod confinement;
 mod files;
+mod offline;
 
 use std::sync::LazyLock;
 
