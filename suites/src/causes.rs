@@ -1,7 +1,9 @@
 //! Which failures follow from another, so that a reader meets each cause once.
 
+use std::collections::BTreeSet;
+
 use mcpgrill_core::check::STILL_SERVING;
-use mcpgrill_core::report::{CheckResult, Report, Status};
+use mcpgrill_core::report::{CheckResult, Level, Report, Status};
 use mcpgrill_core::stderr::states_an_error;
 
 /// The checks that send what is no JSON-RPC message, plainest first. One guard in the read loop mends them all.
@@ -29,6 +31,12 @@ const UNREADABLE: &[&str] = &[
 ];
 const FUZZED_TO_DEATH: &str = "fuzz/survives-input";
 pub(crate) const SERVER_SURVIVES: &str = "robustness/server-survives";
+/// What `fuzz` finds in a tool, and the check that reports the same of it.
+const FOUND_TWICE: &[(&str, &str)] = &[
+    ("fuzz/no-injection", "behaviour/no-injection"),
+    ("fuzz/no-internal-error", "behaviour/no-unintended-error"),
+    ("fuzz/tool-succeeds", "behaviour/no-unintended-error"),
+];
 
 /// Whether the server died, hung or turned its client away.
 pub(crate) fn is_outage(result: &CheckResult) -> bool {
@@ -36,7 +44,7 @@ pub(crate) fn is_outage(result: &CheckResult) -> bool {
     result.status == Status::Fail && (has_died || result.expected.as_deref() == Some(STILL_SERVING))
 }
 
-/// Gives each outage that follows from another that one's id as its `cause`.
+/// Gives each failure that follows from another that one's id as its `cause`.
 pub fn link(report: &mut Report) {
     let mut outages: Vec<_> = report.results.iter().filter(|result| is_outage(result)).collect();
     outages.sort_by_key(|outage| (place_among_unreadable(outage).unwrap_or(usize::MAX), outage.id == SERVER_SURVIVES));
@@ -49,6 +57,20 @@ pub fn link(report: &mut Report) {
     let causes: Vec<_> = report.results.iter().map(|result| is_outage(result).then(|| root(result))).collect();
     for (result, cause) in report.results.iter_mut().zip(causes) {
         result.cause = cause.filter(|cause| *cause != result.id);
+    }
+    link_fuzzed_errors(report);
+}
+
+fn link_fuzzed_errors(report: &mut Report) {
+    let gating = report.failures().filter(|failure| failure.level == Level::Robustness);
+    let failed: BTreeSet<_> = gating.map(|failure| (failure.id.clone(), failure.subject.clone())).collect();
+    for result in report.results.iter_mut().filter(|result| result.status == Status::Fail) {
+        let is_found = |(fuzzed, checked): &&(&str, &str)| {
+            result.id == *fuzzed && failed.contains(&((*checked).to_owned(), result.subject.clone()))
+        };
+        if let Some((_, checked)) = FOUND_TWICE.iter().find(is_found) {
+            result.cause = Some((*checked).to_owned());
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a server's own code does: its tools, and how it treats the clients that it will really meet.
 
 mod arguments;
+mod browsers;
 mod effects;
 mod errors;
 mod nulls;
@@ -24,6 +25,7 @@ use crate::prelude::*;
 pub(crate) const CHECKS: &[Check] = &[
     shutdown::ENDS_WITH_INPUT,
     redirect::KEEPS_HTTPS,
+    browsers::CORS_COMPLETE,
     offered::RESOURCES_READABLE,
     offered::PROMPTS_GETTABLE,
     errors::SURVIVES_VALID_CALLS,

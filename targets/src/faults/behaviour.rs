@@ -18,12 +18,20 @@ const UNDEFINED: &str = "Cannot read properties of undefined (reading 'tone')";
 /// Stands for the one event loop of a server.
 static LOOP: RwLock<()> = RwLock::const_new(());
 
-pub(super) const PROFILES: &[Profile] = &[Profile {
-    name: "notes",
-    about: "Keeps notes, and lets mcpgrill write them",
-    apply: |settings| settings.tools.extend(notes::tools()),
-    target: r#"tools.allow = ["*_note"]"#,
-}];
+pub(super) const PROFILES: &[Profile] = &[
+    Profile {
+        name: "notes",
+        about: "Keeps notes, and lets mcpgrill write them",
+        apply: |settings| settings.tools.extend(notes::tools()),
+        target: r#"tools.allow = ["*_note"]"#,
+    },
+    Profile {
+        name: "cors",
+        about: "Lets local pages in a browser use it",
+        apply: |settings| settings.http.allows_pages = true,
+        target: "",
+    },
+];
 
 pub(super) const FAULTS: &[Fault] = &[
     Fault::new("behaviour/ends-with-its-input", &[Before("initialize", |call| std::mem::forget(call.outbox.clone()))]),
@@ -38,6 +46,17 @@ pub(super) const FAULTS: &[Fault] = &[
             })
         })],
     ),
+    Fault::new(
+        "behaviour/cors-complete",
+        &[OnHttpResponse(|it| drop(it.headers_mut().remove("access-control-expose-headers")))],
+    )
+    .under(&["cors"])
+    .only(&["2025-11-25"]),
+    Fault::new(
+        "behaviour/cors-complete:preflight",
+        &[OnHttpResponse(|it| drop(it.headers_mut().remove("access-control-allow-headers")))],
+    )
+    .under(&["cors"]),
     Fault::new(
         "behaviour/listed-resource-readable",
         &[Before("resources/read", |call| {

@@ -31,7 +31,8 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "resources/uris-well-formed",
         &[OnResult("resources/list", |page| append(page, "resources", listed("file:///price list.txt")))],
-    ),
+    )
+    .also(&["behaviour/listed-resource-readable"]),
     Fault::new(
         "resources/not-found-error",
         &[OnError(READ, |error| {

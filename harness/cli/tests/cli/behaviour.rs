@@ -92,3 +92,13 @@ fn noise_on_stdout_names_the_call_that_made_it() {
     let line = format!("check {flags} -- sh server.sh MCPGRILL");
     Folder::new().write("server.sh", script).run(&line).exits(1).says("during a call to list_orders");
 }
+
+#[test]
+fn review_reports_once_what_a_check_and_the_fuzz_both_find() {
+    let only = "--only '*/no-injection'";
+    let line = format!("review {only} --revision 2025-11-25 --json - -- MCPGRILL serve --fault fuzz/no-injection");
+    let report = run(&line).exits(1).json();
+    let failed = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == "fail");
+    let causes: Vec<_> = failed.map(|result| (result["id"].as_str().unwrap(), result["cause"].as_str())).collect();
+    assert_eq!(causes, [("behaviour/no-injection", None), ("fuzz/no-injection", Some("behaviour/no-injection"))]);
+}

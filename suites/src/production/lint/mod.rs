@@ -2,6 +2,7 @@
 
 pub mod collisions;
 mod hidden;
+mod schema;
 mod words;
 mod writes;
 
@@ -19,6 +20,7 @@ pub const CHECKS: &[Check] = &[
     WHEN_TO_USE,
     GUIDES_CHOICE,
     ARGUMENTS,
+    schema::CONSISTENT,
     writes::WRITES,
     hidden::NOTHING_HIDDEN,
     IDENTITY,

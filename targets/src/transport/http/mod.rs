@@ -1,5 +1,6 @@
 //! Streamable HTTP: with sessions after a handshake, and without for 2026-07-28.
 
+mod cors;
 mod post;
 mod session;
 mod streams;
@@ -35,6 +36,8 @@ pub struct Settings {
     pub polls: bool,
     /// Gives no session id, and so forgets each handshake at once.
     pub is_sessionless: bool,
+    /// Sends CORS headers to local pages.
+    pub allows_pages: bool,
 }
 
 struct Endpoint {
@@ -44,7 +47,8 @@ struct Endpoint {
 
 pub fn routes(server: &Arc<Server>) -> Router {
     let endpoint = Arc::new(Endpoint { server: Arc::clone(server), sessions: Mutex::default() });
-    Router::new().route("/mcp", any(serve)).with_state(endpoint)
+    let router = Router::new().route("/mcp", any(serve)).with_state(endpoint);
+    if server.settings.http.allows_pages { router.layer(axum::middleware::from_fn(cors::allow_pages)) } else { router }
 }
 
 pub fn new_session_id() -> String {
