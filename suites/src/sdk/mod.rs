@@ -9,9 +9,11 @@ mod way;
 use std::collections::BTreeSet;
 
 pub use marks::{Marks, observe};
-use mcpgrill_core::report::{Owner, Report, Sdk, Status};
+use mcpgrill_core::report::{CheckResult, Owner, Report, Sdk, Status};
 use stock::Release;
 pub use way::way;
+
+use crate::causes::{is_outage, last_error};
 
 /// Names the SDK in `report` if `marks` are those of one, and lays that SDK's stock failures on it.
 pub fn attribute(report: &mut Report, marks: &Marks) {
@@ -37,9 +39,19 @@ fn attribute_among(releases: &[Release], report: &mut Report, marks: &Marks) {
                 Some(version) => format!("Upgrade to {} {version} or later.", sdk.title()),
                 None => format!("No known release fixes it. In the SDK: {}", failure.fix.take().unwrap_or_default()),
             });
+        } else if is_a_known_race(releases, failure, marks) {
+            failure.owner = Some(Owner::Sdk);
+            failure.fix = Some(format!("It is a race in the SDK. Try the newest {}.", sdk.title()));
         }
     }
     report.sdk = Some(sdk);
+}
+
+/// A race strikes in another check at each run, and a recording may miss it. So it is known by the error that ended a
+/// stock server with the same dispatcher.
+fn is_a_known_race(releases: &[Release], failure: &CheckResult, marks: &Marks) -> bool {
+    let Some(error) = last_error(failure).filter(|_| is_outage(failure)) else { return false };
+    releases.iter().any(|release| marks::distance(marks, &release.marks).is_some() && release.died_of(&error))
 }
 
 /// The releases of one SDK that the server is most like, oldest first: by its marks, and then by what it fails.

@@ -53,6 +53,11 @@ impl Release<'_> {
         self.failures.iter().find(|failure| failure.id == id && failure.way == way && !way.ends_with(UNEXPLAINED))
     }
 
+    /// Whether it once died with this error, of no one input.
+    pub fn died_of(&self, error: &str) -> bool {
+        self.failures.iter().any(|failure| failure.way.strip_suffix(error).is_some_and(|way| way.ends_with(" with ")))
+    }
+
     pub fn setting_for(&self, id: &str) -> Option<&str> {
         self.settings.iter().find(|(cured, _)| *cured == id).map(|(_, setting)| *setting)
     }

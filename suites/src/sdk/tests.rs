@@ -16,6 +16,7 @@ mark\tping\tcompact
 mark\tmissing-parameter\tno tool
 mark\tunknown-method\tunhandled
 fails\ta/lasting\tstops serving
+fails\trobustness/server-survives\tstops serving several checks with AssertionError: answered twice
 setting\ta/origin\tTurn it on.";
 
 /// Each result is an id with what was found, or with `None` for a pass.
@@ -57,6 +58,16 @@ fn another_way_another_check_and_what_a_setting_cures_are_the_authors() {
     let report = attributed(&failures, "unhandled");
     assert!(report.sdk.is_some() && report.results.iter().all(|result| result.owner == Some(Owner::Server)));
     assert_eq!(report.results[2].fix.as_deref(), Some("Turn it on."));
+}
+
+#[test]
+fn a_race_in_the_sdk_is_known_by_its_error_in_any_check() {
+    let deaths = [
+        ("a/one", Some("the server died (1); its last output:\n  AssertionError: answered twice")),
+        ("a/two", Some("the server died (1); its last output:\n  AssertionError: no such order")),
+    ];
+    let owners: Vec<_> = attributed(&deaths, "unhandled").results.iter().map(|result| result.owner).collect();
+    assert_eq!(owners, [Some(Owner::Sdk), Some(Owner::Server)]);
 }
 
 #[test]
