@@ -5,6 +5,7 @@
 
 mod baseline;
 mod case;
+mod clients;
 mod conclusion;
 mod corrections;
 mod diff;
@@ -35,4 +36,5 @@ pub use diff::Diff;
 pub use document::{Document, Format};
 pub use matrix::Matrix;
 pub use mcpgrill_core::file;
+pub use terminal::clients::model_view;
 pub use terminal::offer;

@@ -7,6 +7,7 @@ mod caching;
 mod calls;
 mod cancel;
 pub mod causes;
+pub mod clients;
 mod completion;
 mod content;
 mod discover;

@@ -27,6 +27,8 @@ pub struct Target {
     pub tracing: Option<Arc<Tracing>>,
     /// A launched server writes to this process's stderr, so nothing of it is kept to explain a death.
     pub shares_stderr: bool,
+    /// What the run saw that matters to clients. Clones share it.
+    pub observed: Arc<parking_lot::Mutex<Option<mcpgrill_clients::Observed>>>,
 }
 
 impl Target {
@@ -107,6 +109,7 @@ impl Target {
             next_step: None,
             results: Vec::new(),
             surface: None,
+            clients: Default::default(),
             fuzz: None,
             load: None,
             traffic: None,

@@ -28,6 +28,9 @@ pub struct Surface {
     /// The lists that failed, each with what it got.
     #[serde(skip)]
     pub failed: Vec<(Listing, String)>,
+    /// How many tools each page of their list held.
+    #[serde(skip)]
+    pub tool_pages: Vec<usize>,
 }
 
 impl Surface {

@@ -1,6 +1,7 @@
 //! What changed between two reports.
 
 mod checks;
+mod clients;
 mod performance;
 mod schema;
 mod surface;
@@ -69,6 +70,7 @@ pub enum ChangeKind {
     NewFailure,
     NewFinding,
     Revision,
+    Client,
     Surface,
     Performance,
     NoLongerTested,
@@ -106,6 +108,7 @@ impl Diff {
         self.compare_runs(old, new);
         self.compare_revisions(old, new);
         checks::compare(old, new, self);
+        self.changes.extend(clients::compare(old, new));
         if let (Some(before), Some(after)) = (&old.surface, &new.surface) {
             let is_same_revision = old.revisions.last() == new.revisions.last();
             self.changes.extend(surface::compare(before, after, is_same_revision));
@@ -185,6 +188,7 @@ impl ChangeKind {
             Self::NewFailure => "Newly failing",
             Self::NewFinding => "New fuzz findings",
             Self::Revision => "Revisions",
+            Self::Client => "Clients",
             Self::Surface => "Surface",
             Self::Performance => "Performance",
             Self::NoLongerTested => "No longer tested",

@@ -49,7 +49,7 @@ fn mark(change: &Change) -> Cell {
         (_, true) => Cell::new(Tone::Bad, "regression"),
         (ChangeKind::Fixed, _) => Cell::new(Tone::Good, "fixed"),
         (ChangeKind::Performance, _) => Cell::new(Tone::Good, "better"),
-        (ChangeKind::Run | ChangeKind::Revision, _) => Cell::new(Tone::Dim, "changed"),
+        (ChangeKind::Run | ChangeKind::Revision | ChangeKind::Client, _) => Cell::new(Tone::Dim, "changed"),
         (ChangeKind::NewFailure | ChangeKind::NewFinding | ChangeKind::NoLongerTested, _) => {
             Cell::new(Tone::Warn, "warning")
         }

@@ -50,6 +50,7 @@ impl Page {
             }),
         ];
         page.add("", [Block::Table(table)].into_iter().chain(notes.into_iter().flatten().map(Block::Note)));
+        page.add("Clients", [Block::Table(crate::clients::side_by_side(reports))]);
         for report in reports.iter().filter(|_| in_full) {
             page.add_failures(&format!("Failures of {}", report.target), report, false);
         }

@@ -26,6 +26,7 @@ impl Page {
         if report.kind == Kind::Check {
             page.add("Coverage of the specification", [Block::Coverage(Area::all(report))]);
         }
+        page.add("Clients", [Block::Table(crate::clients::table(report, in_full))]);
         if report.load.is_none() {
             page.add_failures("Failures", report, in_full);
         }

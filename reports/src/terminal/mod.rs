@@ -1,6 +1,7 @@
 //! The report as a server's author reads it in a terminal. The caller strips the colour where there is none.
 
 mod checklist;
+pub mod clients;
 mod failures;
 mod fuzz;
 mod load;
@@ -33,6 +34,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
         _ => details(report, verbose),
     };
     let scope: String = scope::lines(report).iter().map(|(label, text)| field(label, text)).collect();
+    let scope = if report.kind == Kind::Review && !verbose { clients::lines(report) + &scope } else { scope };
     [
         paint(Tone::Strong, Cell::from(grade::subject(report)).text) + "\n",
         details,
@@ -50,6 +52,7 @@ fn details(report: &Report, verbose: bool) -> String {
         load::section(report),
         scenarios::section(report),
         traffic::section(report),
+        clients::section(report, verbose),
         failures::section(report, verbose),
         if verbose { listing(report, Status::Pass, "Passed") } else { String::new() },
         if verbose { listing(report, Status::NotApplicable, "Not applicable") } else { String::new() },

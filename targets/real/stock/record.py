@@ -84,7 +84,7 @@ class Recorder:
             return file
 
         usual = recording.modes[0]
-        reports = [run(mode, "check", *target(mode)) for mode in recording.modes]
+        reports = [run(mode, "check", "--skip=clients/*", *target(mode)) for mode in recording.modes]
         first = json.loads(reports[0].read_text())
         revision = ["--revision", max(set(first["revisions"]) - {STATELESS_REVISION})]
         with tempfile.TemporaryDirectory() as findings:

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "load")]
 mod calls;
+pub mod clients;
 mod formats;
 mod output;
 mod selection;

@@ -11,9 +11,11 @@ use mcpgrill_protocol::{Globs, text};
 use mcpgrill_reports::Matrix;
 use mcpgrill_runner as runner;
 use mcpgrill_runner::{Plan, Progress};
+use mcpgrill_suites::clients::{self, OBSERVER};
 use mcpgrill_suites::production::NAMES_DISTINCT;
 use tokio_util::sync::CancellationToken;
 
+use super::clients::ClientArgs;
 use crate::console;
 use crate::exit::{Error, Exit};
 
@@ -34,6 +36,8 @@ pub struct SelectionArgs {
     /// Only the newest revisions are graded, and the checks of `fuzz` may be chosen too.
     #[arg(skip)]
     pub is_for_review: bool,
+    #[command(flatten)]
+    clients: ClientArgs,
 }
 
 impl SelectionArgs {
@@ -42,6 +46,7 @@ impl SelectionArgs {
         let target = Arc::new(target);
         let mut report = Report { accept_sdk: self.accept_sdk, ..self.run(&target, interrupt).await? };
         crate::attribution::attribute(&target, &mut report, interrupt).await;
+        self.judge_for_clients(vec![(&target, &mut report)])?;
         Ok(report)
     }
 
@@ -57,7 +62,15 @@ impl SelectionArgs {
         report
             .notes
             .extend(self.skip.iter().filter_map(|glob| ensure_match("--skip", glob, &plan).err()).map(|it| it.0));
+        report.results.retain(|result| result.id != OBSERVER.id);
         Ok(report)
+    }
+
+    /// Judges what these runs observed, as the servers of one client.
+    pub fn judge_for_clients(&self, runs: Vec<(&Target, &mut Report)>) -> Result<(), BadInput> {
+        let plan = self.plan()?;
+        clients::add_results(runs, self.clients.choices()?, &|check| plan.selects(check));
+        Ok(())
     }
 
     /// Runs them on each target in turn. One that cannot be tested does not stop the others.
@@ -88,12 +101,19 @@ impl SelectionArgs {
         self.only.iter().try_for_each(|glob| ensure_match("--only", glob, &plan))?;
         plan.only.add(&self.only)?;
         plan.skip.add(&self.skip)?;
+        if self.clients.is_given() || clients::CHECKS.iter().any(|check| plan.selects(check)) {
+            // A bad profile is found before the run.
+            self.clients.choices()?;
+            plan.catalogue.push(&OBSERVER);
+            plan.only.add(&Vec::from_iter(self.only.first().map(|_| OBSERVER.id.to_owned())))?;
+        }
         Ok(plan)
     }
 }
 
 fn ensure_match(flag: &str, glob: &str, plan: &Plan) -> Result<(), BadInput> {
-    let ids: Vec<_> = plan.catalogue.iter().map(|check| check.id).chain([NAMES_DISTINCT.id]).collect();
+    let known = plan.catalogue.iter().copied().chain([&NAMES_DISTINCT]).chain(&*clients::CHECKS);
+    let ids: Vec<_> = known.map(|check| check.id).collect();
     let globs = Globs::try_from(vec![glob.to_owned()])?;
     if ids.iter().any(|id| globs.matches(id)) {
         return Ok(());

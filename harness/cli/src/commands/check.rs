@@ -32,7 +32,10 @@ impl Args {
                 report.map(Document::from).map_err(|error| self.output.admit(&target, Kind::Check, error))
             }
             Err(several) => {
-                let mut matrix = self.selection.check_each(several, &interrupt).await?;
+                let mut matrix = self.selection.check_each(several.clone(), &interrupt).await?;
+                let target_of = |name: &str| several.iter().find(|target| target.label() == name);
+                let runs = matrix.reports.iter_mut().filter_map(|report| Some((target_of(&report.target)?, report)));
+                self.selection.judge_for_clients(runs.collect())?;
                 if self.selection.selects(&NAMES_DISTINCT) {
                     add_name_collisions(&mut matrix.reports);
                 }

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use mcpgrill_core::BadInput;
+use mcpgrill_core::report::clients::ModelView;
 use mcpgrill_core::report::{Kind, Report};
 use mcpgrill_core::supervisor::Supervisor;
 use mcpgrill_protocol::surface::Surface;
 use mcpgrill_protocol::tokens;
 use mcpgrill_protocol::tool_policy::ToolPolicy;
+use mcpgrill_suites::clients::{first_look, model_view};
 use serde_json::{Value, json};
 
 use crate::args::TargetArgs;
@@ -23,6 +25,9 @@ pub struct Args {
     /// Show each description in full
     #[arg(long, short)]
     verbose: bool,
+    /// Show the tools as this client's model gets them: a name such as codex, or a profile's .toml file
+    #[arg(long, value_name = "NAME")]
+    client: Option<String>,
     #[command(flatten)]
     target: TargetArgs,
 }
@@ -30,22 +35,39 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let target = Arc::new(self.target.resolve()?);
-        let supervisor = runtime::run(async |interrupt| {
+        let client = self.client.as_deref().map(crate::args::clients::profile).transpose()?;
+        let (supervisor, view) = runtime::run(async |interrupt| {
             let started = interrupt.run_until_cancelled(Supervisor::start(&target, &target.revisions)).await;
             let supervisor = started.ok_or_else(Error::interrupted)?.map_err(|it| Error::cannot_test(&target, &it))?;
+            let mut view = None;
+            if let Some(client) = &client {
+                let observed = first_look(&supervisor.server, &supervisor.session).await;
+                view = Some(model_view(client, &observed, &target.scrubber));
+            }
             supervisor.stop().await;
-            Ok(supervisor)
+            Ok((supervisor, view))
         })?;
         let Supervisor { session, surface, policy, .. } = &supervisor;
         let mut report = target.begin_report(Kind::Check);
         (report.transport, report.revisions) = (session.transport(), vec![session.revision()]);
         report.surface = Some(Surface::clone(surface));
         target.finish_report(&mut report);
-        self.show(&report, policy)?;
+        match &view {
+            Some(view) => self.show_view(view)?,
+            None => self.show(&report, policy)?,
+        }
 
         let gaps = unread_lists(&supervisor);
         gaps.iter().for_each(|gap| console::tell(&format!("error: {}", target.scrubber.text(gap))));
         Ok(if gaps.is_empty() { Exit::Clean } else { Exit::CannotTest })
+    }
+
+    fn show_view(&self, view: &ModelView) -> Result<(), BadInput> {
+        self.json.iter().try_for_each(|path| console::print_or_save(path, &format!("{:#}\n", json!(view))))?;
+        if self.json.as_ref().is_some_and(|path| path == console::STDOUT) {
+            return Ok(());
+        }
+        console::print(&mcpgrill_reports::model_view(view, self.verbose))
     }
 
     fn show(&self, report: &Report, policy: &ToolPolicy) -> Result<(), BadInput> {

@@ -8,6 +8,7 @@ use regex::Regex;
 /// The product's crates by layer. Each may depend only on earlier layers.
 const LAYERS: &[&[&str]] = &[
     &["harness/protocol"],
+    &["harness/clients"],
     &["harness/core"],
     &["harness/runner", "harness/fuzz", "harness/load", "harness/scenarios", "harness/record", "suites", "reports"],
     &["harness/cli"],
@@ -101,15 +102,17 @@ fn a_crate_depends_only_on_earlier_layers() {
             layer.iter().flat_map(|it| LAYERS[index..].concat().into_iter().map(move |later| (it, later)))
         {
             let dependency = format!("\nmcpgrill-{}", later.rsplit('/').next().unwrap());
-            assert!(!manifest(folder).contains(&dependency), "{folder} depends on {later}");
+            let is_listed = [".", " "].iter().any(|end| manifest(folder).contains(&format!("{dependency}{end}")));
+            assert!(!is_listed, "{folder} depends on {later}");
         }
     }
     assert!(!manifest("targets").contains("\nmcpgrill-"), "the reference server shares code");
 }
 
 #[test]
-fn the_protocol_does_no_input_or_output() {
-    for (path, code) in sources(&root().join("harness/protocol/src")) {
+fn the_protocol_and_the_clients_do_no_input_or_output() {
+    for (path, code) in ["protocol", "clients"].iter().flat_map(|it| sources(&root().join(format!("harness/{it}/src"))))
+    {
         let does_io = ["tokio", "std::fs", "std::io", "std::process", "Tcp"].iter().any(|name| code.contains(name));
         assert!(!does_io, "{}", path.display());
     }

@@ -3,6 +3,7 @@
 mod agreement;
 mod behaviour;
 mod catalogue;
+mod clients;
 #[cfg(unix)]
 mod fatal_tools;
 mod fuzz;

@@ -1,5 +1,6 @@
 //! The report: what every command produces and every writer reads.
 
+pub mod clients;
 pub mod fuzz;
 pub mod load;
 mod result;
@@ -66,6 +67,9 @@ pub struct Report {
     /// What the server offers in the newest revision graded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub surface: Option<Surface>,
+    /// What each client makes of the tools, by its name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub clients: BTreeMap<String, clients::ClientReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fuzz: Option<fuzz::FuzzReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -108,6 +108,10 @@ impl Session {
         let is_absent = |last: &Reply| listing == Listing::TEMPLATES && last.error_code() == Some(METHOD_NOT_FOUND);
         let failure = pages.replies.last().filter(|last| !last.result()[listing.member].is_array() && !is_absent(last));
         surface.failed.extend(failure.map(|last| (listing, last.to_string())));
+        if listing == Listing::TOOLS {
+            let lists = pages.replies.iter().filter_map(|reply| reply.result()[listing.member].as_array());
+            surface.tool_pages = lists.map(Vec::len).collect();
+        }
         let mut seen = HashSet::new();
         pages.items().filter(|item| !pages.loops || seen.insert(&item[listing.key])).cloned().collect()
     }

@@ -10,7 +10,7 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 pub use validity::{Dialect, dangling_reference};
-pub use walk::{Subschema, subschemas};
+pub use walk::{Subschema, holds_by_name, subschemas};
 
 use crate::text::clip;
 

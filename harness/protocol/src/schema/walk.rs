@@ -29,6 +29,11 @@ fn applicator(keyword: &str) -> Option<(Reach, bool)> {
     })
 }
 
+/// Whether `keyword` holds its subschemas by name. `None` if it holds none.
+pub fn holds_by_name(keyword: &str) -> Option<bool> {
+    applicator(keyword).map(|(_, is_by_name)| is_by_name)
+}
+
 /// A subschema that is written directly within another.
 pub(super) struct Child<'a> {
     pub schema: &'a Value,

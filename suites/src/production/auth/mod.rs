@@ -8,6 +8,7 @@ pub mod hijacking;
 pub mod presence;
 pub mod resource;
 pub mod scopes;
+pub mod sign_in;
 pub mod tokens;
 
 const TOKEN_HANDLING: &str = "basic/authorization/index#token-handling";

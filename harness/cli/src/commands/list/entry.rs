@@ -17,7 +17,10 @@ pub enum Entry {
 
 impl Entry {
     pub fn all() -> impl Iterator<Item = Self> {
-        let checks = mcpgrill_suites::catalogue().chain([&NAMES_DISTINCT]).chain(mcpgrill_fuzz::CHECKS);
+        let checks = mcpgrill_suites::catalogue()
+            .chain([&NAMES_DISTINCT])
+            .chain(&*mcpgrill_suites::clients::CHECKS)
+            .chain(mcpgrill_fuzz::CHECKS);
         #[cfg(feature = "load")]
         let checks = checks.chain(mcpgrill_load::CHECKS);
         checks.map(Self::Checked).chain(UNAUTOMATED.iter().map(Self::Unchecked))

@@ -53,6 +53,7 @@ impl Args {
             short_fuzz::add(&mut report, target, &self.selection, &self.findings, interrupt).await;
         }
         attribute(target, &mut report, interrupt).await;
+        self.selection.judge_for_clients(vec![(target, &mut report)])?;
         report.next_step = next_step::of(&report, target);
         Ok(report)
     }
