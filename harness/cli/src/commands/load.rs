@@ -95,6 +95,9 @@ impl PaceArgs {
         if self.rate.is_some() || self.arrivals.is_some() || !self.sweep.is_empty() {
             (workload.rate, workload.arrivals, workload.sweep) = (self.rate, self.arrivals, self.sweep.clone());
         }
+        if self.sessions.is_some() || self.find_capacity {
+            workload.sweep.clear();
+        }
         if !self.sweep.is_empty() {
             (workload.stages, workload.ramp) = Default::default();
         }

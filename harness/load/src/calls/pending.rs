@@ -65,8 +65,10 @@ impl<'a> Pending<'a> {
     fn verdict_on(&mut self, bytes: &[u8]) -> Option<Result<(), Failure>> {
         // A judge that is content has read the whole result, so the usual good answer is parsed only once.
         let likely = Message::likely_result(bytes, itoa::Buffer::new().format(self.id));
-        if likely.is_some_and(|result| !is_too_deep(bytes) && (self.judge)(result).is_ok()) {
-            return Some(Ok(()));
+        let verdict = likely.filter(|_| !is_too_deep(bytes)).map(|result| (self.judge)(result));
+        // A step has taken its captures by now, and a second look could hold the answer against those.
+        if matches!(verdict, Some(Ok(()) | Err(Failure { kind: Kind::Expectation, .. }))) {
+            return verdict;
         }
         let messages = match Message::read(bytes) {
             Ok(messages) => messages,

@@ -161,7 +161,14 @@ pub(super) fn uses_its_cores(peak: &Peak, readings: &[Reading], load: &LoadRepor
 /// How many sessions an open loop needs, if it fell behind though the server answered as fast as ever.
 pub(crate) fn needed_sessions(peak: &Peak, inquiry: &Inquiry, load: &LoadReport) -> Option<u64> {
     const HEADROOM: f64 = 1.25;
+    const NEARLY_ALL: f64 = 0.6;
     let (excess, total) = (peak.excess.filter(|_| !load.generator.saturated)?, peak.counts.total());
+    // Sessions that arrive, or think between steps, are in use for longer than their calls last.
+    let only_calls = load.pacing.as_ref().is_none_or(|pacing| pacing.unit.is_none()) && load.stages.is_empty();
+    let in_use = if only_calls { peak.calls_at_once() } else { load.sessions as f64 };
+    if in_use < NEARLY_ALL * peak.sessions as f64 {
+        return None;
+    }
     let at_ease = |(operation, counts): (usize, &OperationCounts)| {
         let trial =
             inquiry.trial.iter().flatten().find_map(|trial| mean(trial.of(operation)?.into_iter().map(seconds)));

@@ -67,6 +67,24 @@ fn an_unmet_expectation_ends_the_pass_and_the_clean_up_gets_its_capture() {
 }
 
 #[test]
+fn an_answer_is_not_held_against_its_own_capture() {
+    let server = Scripted::start(|call| {
+        let result = json!({"content": [], "structuredContent": {"id": call["id"]}});
+        let body = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, call["id"]);
+        wiremock::ResponseTemplate::new(200).set_body_raw(body, "application/json")
+    });
+    let scenario = r#"step = [
+        { tool = "a", capture = { id = "$.id" } },
+        { tool = "b", capture = { id = "$.id" }, expect = { "$.id" = "{id}" } },
+    ]"#;
+    let report = load_mock(&server, scenario, "--sessions 1 --duration 1s").json();
+    assert_eq!(
+        (number(&report, "/operations/0/failed"), number(&report, "/failures/expectation")),
+        (0, number(&report, "/operations/1/calls"))
+    );
+}
+
+#[test]
 fn a_step_that_is_retried_fails_only_once_its_time_is_up() {
     let server = Scripted::start(|call| answer(call, "result", json!({"content": [], "isError": true})));
     let report =
