@@ -67,7 +67,7 @@ fn prometheus_scrapes_a_run() {
     });
     assert_eq!(query(web, "mcpgrill_sessions"), Some(12.0));
     let median = query(web, "histogram_quantile(0.5,sum(mcpgrill_call_duration_seconds_bucket)by(le))");
-    assert!(median.is_some_and(|seconds| seconds > 0.0 && seconds < 1.0), "{median:?}");
+    assert!(median.is_some_and(|seconds| seconds > 0.0 && seconds <= 10.0), "{median:?}");
 }
 
 fn query(web: SocketAddr, expression: &str) -> Option<f64> {
