@@ -2,12 +2,10 @@
 
 mod counts;
 mod measurement;
-mod merge;
 mod micros;
 mod stored;
 
 pub use counts::{Counts, OperationCounts, Outcome};
 pub use measurement::{Measurement, Peak};
-pub use merge::merge;
 pub use micros::Micros;
 pub(crate) use stored::quotient;

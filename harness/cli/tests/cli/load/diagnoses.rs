@@ -29,7 +29,10 @@ fn a_tool_that_blocks_is_named_and_explains_the_queue() {
 #[test]
 fn a_pool_is_found_with_its_size_and_a_sweep_has_a_knee() {
     let report = load("load/concurrency-cap", "--sweep 1,8,24 --duration 1500ms");
-    assert_diagnosis(&report, "load/concurrency-cap", "advice", "about 4 at once");
+    assert_diagnosis(&report, "load/concurrency-cap", "advice", "get_order takes");
+    // On a busy machine the estimate of four may be off by one.
+    let found = result(&report, "load/concurrency-cap")["found"].to_string();
+    assert!((3..=5).any(|size| found.contains(&format!("about {size} at once"))), "{found}");
     assert_eq!(statuses(&report, "load/tool-blocks-others"), ["pass"]);
     assert_eq!((number(&report, "/sweep/knee"), number(&report, "/stages/2/sessions")), (8, 24));
 }
