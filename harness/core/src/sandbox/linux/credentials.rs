@@ -23,7 +23,6 @@ const IN_HOME: &[&str] = &[
     ".config/git/credentials",
     ".config/glab-cli",
     ".config/google-chrome",
-    ".config/mcpgrill",
     ".config/op",
     ".config/rclone",
     ".config/sops",
@@ -36,6 +35,7 @@ const IN_HOME: &[&str] = &[
     ".kube",
     ".local/share/keyrings",
     ".local/share/kwalletd",
+    ".local/state/mcpgrill",
     ".m2/settings.xml",
     ".mcp-auth",
     ".mozilla",
@@ -66,6 +66,8 @@ pub(super) fn on_host(servers_home: Option<&Path>) -> Vec<Hidden> {
     let others = std::fs::read_dir("/home").into_iter().flatten().flatten().map(|entry| entry.path());
     let homes = others.chain(std::env::home_dir()).chain(servers_home.map(Path::to_owned)).chain(["/root".into()]);
     let named = homes.flat_map(|home| IN_HOME.iter().map(move |name| home.join(name)));
+    let own_logins = std::env::var_os("XDG_STATE_HOME").map(|state| Path::new(&state).join("mcpgrill"));
+    let named = named.chain(own_logins);
     // A link is followed, so that the file is hidden under both of its names.
     let found = named.chain(IN_SYSTEM.iter().map(PathBuf::from)).filter_map(|path| path.canonicalize().ok());
     let hide = |path: PathBuf| match path.metadata().ok()? {
