@@ -33,7 +33,12 @@ pub(super) const MESSAGE_SHAPE: Check = Check {
 fn message_shape(transcript: &Transcript, tally: &mut Tally) {
     const EXPECTED: &str = "a request, a notification or a response";
     // Other output on stdout is the stdio transport's finding.
-    let is_pollution = |message: &Message| transcript.transport == Transport::Stdio && is_foreign(message);
+    // A request that was broken on purpose, such as one to another path, may get any body.
+    let is_free = |message: &Message| {
+        message.frame.event.is_none() && message.frame.stream.as_ref().is_some_and(|request| request.broken)
+    };
+    let is_pollution =
+        |message: &Message| (transcript.transport == Transport::Stdio || is_free(message)) && is_foreign(message);
     for message in transcript.messages.iter().filter(|message| !is_pollution(message) && !message.answers_broken()) {
         let flaw = flaw_of(message);
         tally.expect(message, flaw.is_none(), EXPECTED, || flaw.unwrap_or_default().to_owned());

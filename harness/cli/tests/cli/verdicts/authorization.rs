@@ -64,6 +64,8 @@ fn json_at_every_path_is_no_metadata() {
     for revision in ["2025-03-26", "2025-11-25"] {
         assert_eq!(failed(&check(&shop, KEY, revision)), ["auth/follows-framework"]);
     }
+    run_on(&shop, KEY, "check --revision 2025-11-25 --only jsonrpc/message-shape --only 'behaviour/redirect-*'")
+        .exits(0);
 }
 
 #[test]
