@@ -28,6 +28,9 @@ pub struct Settings {
     /// How much of a read from stdin completes the current message, if it does.
     #[default(transport::stdio::line_length)]
     pub frame_length: fn(&[u8]) -> Option<usize>,
+    /// What it does once stdin has ended.
+    #[default(|| ())]
+    pub after_input: fn(),
     pub http: transport::http::Settings,
     pub asking: asking::Settings,
     #[default(true)]

@@ -135,7 +135,8 @@ fn grading_order(asked: &[Revision], transport: Transport) -> Vec<Revision> {
 fn checks_for(plan: &Plan, revision: Revision, transport: Transport, first_of_its_kind: bool) -> Vec<&'static Check> {
     let is_due = |check: &&'static Check| {
         check.rule(revision, transport).is_some_and(|rule| {
-            first_of_its_kind || check.run.is_none() || matches!(rule.stated, Level::Must | Level::Should)
+            let is_specified = rule.stated == Level::Must || (rule.stated == Level::Should && rule.link.is_some());
+            first_of_its_kind || check.run.is_none() || is_specified
         })
     };
     plan.catalogue.iter().copied().filter(is_due).collect()

@@ -39,6 +39,7 @@ static NOTHING_DONE: LazyLock<Regex> =
 pub(super) const SCHEMA_HONOURED: Check = Check {
     id: "behaviour/schema-honoured",
     title: "A tool takes the arguments that its schema allows",
+    clauses: super::WARNING,
     passes: "It demands no argument that the schema leaves optional or lacks, takes 0 and false as given, and accepts \
              each option, default and null that the schema names, and a call without `arguments`. A refusal only warns.",
     fix: "Make the schema say what the handler needs, ideally by deriving one from the other.",

@@ -2,7 +2,7 @@
 
 use mcpgrill_protocol::headers::SESSION_ID;
 
-use super::ALWAYS;
+use super::WARNING;
 use crate::prelude::*;
 
 const ALLOWED_ORIGIN: &str = "access-control-allow-origin";
@@ -12,7 +12,7 @@ const PAGE: &str = "http://localhost:6274";
 pub(super) const CORS_COMPLETE: Check = Check {
     id: "behaviour/cors-complete",
     title: "A server that allows a page's origin lets it use the protocol's headers",
-    clauses: ALWAYS,
+    clauses: WARNING,
     sends: "A no-op with a local Origin and, if the answer allows that origin, the preflight that a browser would send.",
     passes: "The session's id is exposed, and the preflight succeeds and allows each `mcp-` header. Otherwise it only warns.",
     fix: "Expose Mcp-Session-Id, allow it and MCP-Protocol-Version, and answer OPTIONS before authentication.",

@@ -132,6 +132,7 @@ async fn keeps_quotes(cx: &Cx, tool: &Surveyed) -> Judged {
 pub(super) const FAILURES_FLAGGED: Check = Check {
     id: "behaviour/failures-flagged",
     title: "A result that tells of a failure has `isError`",
+    clauses: super::WARNING,
     passes: "No success begins like \"Error: …\" or \"Failed to …\", or is an object such as `{\"error\": …}`. Such a one \
              only warns, and a tool that reports on errors, such as a search of logs, is left alone.",
     fix: "Set `isError: true`, or raise the SDK's tool error in place of returning the message.",

@@ -49,6 +49,8 @@ pub(crate) const CHECKS: &[Check] = &[
 ];
 
 const ALWAYS: &[Clause] = &[robustness(V2024_11_05, "")];
+/// For what does harm, but cannot be proved a bug from outside.
+const WARNING: &[Clause] = &[should(V2024_11_05, "")];
 const ADVICE: &[Clause] = &[advice(V2024_11_05)];
 
 /// A check that reads the survey.

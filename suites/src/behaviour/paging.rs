@@ -12,6 +12,7 @@ const STARTS: &str = "offset skip page";
 pub(super) const LIMIT_HONOURED: Check = Check {
     id: "behaviour/paging-honoured",
     title: "A tool heeds its `limit` and `offset`",
+    clauses: super::WARNING,
     sends: "To each reading tool with such an argument: its plain call, and that argument as 1 and as 2.",
     passes: "A limit of 1 or 2 gives no more items than that, and another offset or page gives other items. A tool \
              that ignores them only warns.",

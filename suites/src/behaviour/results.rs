@@ -76,6 +76,7 @@ async fn no_secret(cx: &Cx) -> Verdict {
 pub(super) const READABLE: Check = Check {
     id: "behaviour/results-readable",
     title: "A result's text is what the code meant to say",
+    clauses: super::WARNING,
     passes: "No `[object Object]`, unawaited promise, `undefined` for a value or garbled UTF-8, which only warn. Text \
              that is full of `\\u` escapes earns a note.",
     fix: "Await and serialise each value, leave out those that are missing, and write UTF-8 (`ensure_ascii=False`).",
@@ -121,7 +122,7 @@ fn escapes(text: &str) -> usize {
 pub(super) const FAILURE_FITS_SCHEMA: Check = Check {
     id: "behaviour/failure-fits-output-schema",
     title: "A failure has no `structuredContent` that breaks the `outputSchema`",
-    clauses: &[robustness(V2025_06_18, "")],
+    clauses: &[should(V2025_06_18, "")],
     passes: "A result with `isError` has no structured content, or content that fits. Otherwise it only warns: clients \
              that validate it throw the failure's words away.",
     fix: "Leave `structuredContent` out of failures, or widen the `outputSchema` to allow them.",

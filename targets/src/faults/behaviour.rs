@@ -26,6 +26,12 @@ pub(super) const PROFILES: &[Profile] = &[
         target: r#"tools.allow = ["*_note"]"#,
     },
     Profile {
+        name: "behind-tls",
+        about: "Is reached as a proxy that ends TLS would reach it",
+        apply: |_| (),
+        target: "headers.x-forwarded-proto = 'https'",
+    },
+    Profile {
         name: "cors",
         about: "Lets local pages in a browser use it",
         apply: |settings| settings.http.allows_pages = true,
@@ -36,6 +42,14 @@ pub(super) const PROFILES: &[Profile] = &[
 pub(super) const FAULTS: &[Fault] = &[
     Fault::new("behaviour/ends-with-its-input", &[Before("initialize", |call| std::mem::forget(call.outbox.clone()))]),
     Fault::new(
+        "behaviour/ends-with-its-input:spinning",
+        &[Set(|settings| {
+            settings.after_input = || loop {
+                std::hint::spin_loop()
+            }
+        })],
+    ),
+    Fault::new(
         "behaviour/redirect-keeps-https",
         &[AroundHttp(|request, next| {
             Box::pin(async move {
@@ -45,7 +59,8 @@ pub(super) const FAULTS: &[Fault] = &[
                 }
             })
         })],
-    ),
+    )
+    .under(&["behind-tls"]),
     Fault::new(
         "behaviour/cors-complete",
         &[OnHttpResponse(|it| drop(it.headers_mut().remove("access-control-expose-headers")))],

@@ -64,6 +64,7 @@ pub(super) const FAULTS: &[Fault] = &[
         "jsonrpc/request-answered:hanging-call",
         &[Unanswered("tools/call", |call, _| call.meta("progressToken").is_number())],
     )
+    .also(&["robustness/cancel-while-running"])
     .only(&["2025-11-25"]),
     Fault::new(
         "jsonrpc/string-and-integer-ids",

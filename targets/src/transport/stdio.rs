@@ -61,5 +61,6 @@ async fn read_lines(origin: Origin) -> io::Result<()> {
     tokio::task::yield_now().await;
     origin.peer.gone.cancel();
     origin.peer.state().outbox = None;
+    (origin.server.settings.after_input)();
     Ok(())
 }

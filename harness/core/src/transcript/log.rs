@@ -268,7 +268,9 @@ impl State {
             return own.or_else(strayed).or_else(|| Some(Request::whole(post)));
         }
         let retyped = id.as_str().map_or_else(|| format!("\"{id}\""), str::to_owned);
-        let by_id = self.asked.get(&id.to_string()).or_else(|| self.asked.get(&retyped)).cloned();
+        // `null` is no id, and so no other spelling of the id "null".
+        let by_id =
+            self.asked.get(&id.to_string()).or_else(|| self.asked.get(&retyped).filter(|_| !id.is_null())).cloned();
         by_id.or_else(|| {
             self.doubtful.take_if(|_| id.is_null() || response.get("error").is_some()).map(|e| Request::whole(&e))
         })

@@ -90,7 +90,8 @@ pub(super) const FAULTS: &[Fault] = &[
             Before(CANCELLED, |call| SEEN.note(named_id(call))),
             Before("tools/call", |call| crash_if(SEEN.has(call.id()))),
         ],
-    ),
+    )
+    .also(&["robustness/cancel-zero-id"]),
     Fault::new(
         "robustness/cancel-after-response",
         &[Before("tools/call", |call| note_call_of("get_order", call)), Before(CANCELLED, crash_if_noted)],
@@ -108,7 +109,8 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "robustness/cancel-twice",
         &[Before(CANCELLED, |call| crash_if(named_id(call).is_u64() && SEEN.is_repeat(named_id(call))))],
-    ),
+    )
+    .also(&["robustness/cancel-zero-id"]),
     Fault::new("robustness/cancel-string-id", &[Before(CANCELLED, |call| crash_if(named_id(call) == "a call"))]),
     Fault::new("robustness/cancel-zero-id", &[Before(CANCELLED, |call| crash_if(named_id(call) == 0))]),
     Fault::new("robustness/cancel-string-id:ignored", &[Before(CANCELLED, |call| ignore_if(call, Value::is_string))]),
@@ -116,7 +118,8 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault::new(
         "robustness/cancel-retyped-id",
         &[Before(CANCELLED, |call| crash_if(named_id(call).as_str().is_some_and(|id| id.parse::<u64>().is_ok())))],
-    ),
+    )
+    .also(&["robustness/cancel-string-id"]),
     Fault::new("robustness/dropped-mid-request", &[AroundHttp(over_http::crash_on_aborted_upload)]),
     Fault::new("robustness/dropped-event-stream", &[AroundHttp(over_http::run_out_of_streams)]),
     Fault::new("robustness/dropped-during-call", &[AroundHttp(over_http::crash_on_hang_up)])
