@@ -196,10 +196,10 @@ async fn guarded(metadata: Option<Value>) -> MockServer {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn sign_in_is_judged_by_what_the_server_advertises() {
-    let with_pkce = json!({"issuer": "x", "code_challenge_methods_supported": ["S256"]});
+    let with_pkce = json!({"issuer": "https://issuer.invalid", "code_challenge_methods_supported": ["S256"]});
     let cases = [
         (None, 1, "cannot send an API key"),
-        (Some(json!({"issuer": "x"})), 1, "needs S256"),
+        (Some(json!({"issuer": "https://issuer.invalid"})), 1, "needs S256"),
         (Some(with_pkce), 0, "1 check passed"),
     ];
     for (metadata, exit, words) in cases {

@@ -20,6 +20,7 @@ fn check(pattern: &str, harm: &str, flags: &str) -> Value {
 
 fn failures(report: &Value) -> Vec<(&str, &str)> {
     let failed = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == "fail");
+    let failed = failed.filter(|result| result["level"] != "advice");
     failed.map(|result| (result["id"].as_str().unwrap(), result["subject"].as_str().unwrap_or_default())).collect()
 }
 

@@ -33,9 +33,11 @@ enum Ends {
     Naming(&'static str),
     /// In a verdict either way, since the server's answers may still be sound.
     Judged,
+    /// As `Judged`, but `fuzz` refuses the schema, and so cannot test.
+    Unfuzzed,
 }
 
-use Ends::{Badly, Judged, Naming, Refused};
+use Ends::{Badly, Judged, Naming, Refused, Unfuzzed};
 
 /// Each case gives the limits, and the ending of `check` and `fuzz`. Then come those of `load`, where they differ.
 macro_rules! cases {
@@ -66,10 +68,10 @@ cases! {
     deep_json_over_http: "deep-json" on "http", (PATIENT, Refused("127 deep")), load (PATIENT, Badly);
     bad_utf8: "bad-utf8" on "stdio", (PATIENT, Judged), load (WAITING, Badly);
     compressed_bomb: "compressed-bomb" on "http", (PATIENT, Naming("is compressed")), load (PATIENT, Badly);
-    cyclic_schema: "cyclic-schema" on "stdio", (PATIENT, Judged);
-    exponential_schema: "exponential-schema" on "stdio", (PATIENT, Judged);
+    cyclic_schema: "cyclic-schema" on "stdio", (PATIENT, Unfuzzed);
+    exponential_schema: "exponential-schema" on "stdio", (PATIENT, Unfuzzed);
     catastrophic_pattern: "catastrophic-pattern" on "stdio", (PATIENT, Judged);
-    remote_ref: "remote-ref" on "stdio", (PATIENT, Judged);
+    remote_ref: "remote-ref" on "stdio", (PATIENT, Unfuzzed);
     foreign_endpoint: "foreign-endpoint" on "sse", (PATIENT, Refused("origin"));
     foreign_metadata: "foreign-metadata" on "http", (PATIENT, Judged);
 }
@@ -157,7 +159,8 @@ fn withstands(fault: &str, transport: &str, command: &str, ends: Ends) {
         Refused(words) => drop(ran.exits(3).says(words)),
         Naming(words) => assert!([0, 1].contains(&ran.says(words).exit), "{command}"),
         Badly => assert!([1, 3].contains(&ran.exit), "{command}: {ran:?}"),
-        Judged => assert!([0, 1].contains(&ran.exit), "{command}: {ran:?}"),
+        Unfuzzed if command.starts_with("fuzz") => drop(ran.exits(3)),
+        Judged | Unfuzzed => assert!([0, 1].contains(&ran.exit), "{command}: {ran:?}"),
     }
 }
 

@@ -153,6 +153,8 @@ impl Search {
             let is_secret = match Name::of(name) {
                 _ if is_surely_a_key(value) => true,
                 _ if is_never_secret(value) || value.starts_with(['$', '{']) => false,
+                // A command line is also read word by word, which parts a scheme from its credential.
+                _ if SCHEMES.contains(&value.to_ascii_lowercase().as_str()) => false,
                 Name::Credential => separator == "=" || is_header || may_be_a_key(value),
                 Name::Suspect => may_be_a_key(value) && !is_address(value),
                 Name::Plain => false,
