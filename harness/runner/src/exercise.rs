@@ -106,8 +106,7 @@ impl Exercise {
     /// It counts in a run that `is_whole`, or where the refusal of an unknown tool would pass a check.
     fn unlisted(&self, kind: &str, name: &str, is_whole: bool) -> Option<String> {
         let near = nearest(name, self.known.iter().map(String::as_str));
-        let is_always_listed =
-            SUCCEEDING.contains(&kind) || ["failing", "failing_prompt", "failing_completion"].contains(&kind);
+        let is_always_listed = SUCCEEDING.contains(&kind) || kind == "failing";
         let is_mistake = is_always_listed
             || ((is_whole || kind == "forbidden") && near.is_some_and(|near| is_misspelling(name, near)));
         let advice = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();

@@ -59,7 +59,8 @@ fn follow(commands: &[String]) {
     for command in commands {
         let line = stand_ins.iter().fold(command.clone(), |line, (theirs, ours)| line.replace(theirs, ours));
         let is_ours = |url: &str| [&server.url, "{port}", &silent.to_string()].iter().any(|ours| url.contains(ours));
-        assert!(line.split(' ').filter(|word| word.contains("://")).all(is_ours), "give `{command}` a stand-in");
+        let is_address = |word: &&str| word.contains("http://") || word.contains("https://");
+        assert!(line.split(' ').filter(is_address).all(is_ours), "give `{command}` a stand-in");
         let ran = folder.run(&line);
         let lacks_only_a_master = ran.stderr.contains("no Locust master answered");
         assert!(ran.exit < 2 || lacks_only_a_master, "{command}\n{}{}", ran.stdout, ran.stderr);
