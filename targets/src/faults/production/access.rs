@@ -21,11 +21,13 @@ pub(super) const FAULTS: &[Fault] = &[
     confidential("resources/access-controlled", &[Before("resources/read", |call| serve_as_owner(call, HEAD_OFFICE))]),
     confidential("completion/no-disclosure", &[Before("completion/complete", |call| act_for(call, HEAD_OFFICE.0))]),
     confidential("logging/no-sensitive-data", &[Before("tools/call", |call| call.log("debug", SECRET))]),
-    Fault::new("robustness/failure-reveals-nothing", &[OnResult("tools/call", |result| reveal(result, TRACE))]),
+    Fault::new("robustness/failure-reveals-nothing", &[OnResult("tools/call", |result| reveal(result, TRACE))])
+        .also(&["behaviour/no-unintended-error", "behaviour/null-for-optional"]),
     confidential(
         "robustness/failure-reveals-nothing:secret",
         &[OnResult("tools/call", |result| reveal(result, SECRET))],
-    ),
+    )
+    .also(&["behaviour/no-secret-in-results"]),
     authorized("caching/public-not-user-specific", &[OnResponse("server/discover", greet_by_name)]),
     authorized(
         "caching/scope-is-not-access-control",
