@@ -26,10 +26,12 @@ pub fn sdk_faults(report: &Report) -> Option<String> {
 /// Such as `2 of 98 tools were called`.
 pub fn tools_called(report: &Report) -> Option<String> {
     let (called, surface) = (report.called.as_ref()?, report.surface.as_ref()?);
-    let listed = surface.tools.iter().map(|tool| tool.name()).collect::<BTreeSet<_>>().len();
+    let names: BTreeSet<_> = surface.tools.iter().map(|tool| tool.name()).collect();
+    // A probe may call a tool that is listed only to another caller or client.
+    let (called, listed) = (names.iter().filter(|name| called.contains(**name)).count(), names.len());
     let failing: Vec<_> = report.tools_that_never_succeeded().collect();
     let verb = if listed == 1 { "was" } else { "were" };
-    let share = format!("{} of {} {verb} called", called.len(), count(listed, "tool"));
+    let share = format!("{called} of {} {verb} called", count(listed, "tool"));
     Some(match (listed, failing.len()) {
         (0, _) => "the server lists no tool".to_owned(),
         (_, 0) => share,
