@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-const BYTES_IN_A_TOKEN: usize = 4;
+pub const BYTES_IN_A_TOKEN: usize = 4;
 
 /// What a tool's definition costs in every request to the model.
 pub fn of_tool(tool: &Value) -> usize {

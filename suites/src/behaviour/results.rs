@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use mcpgrill_protocol::error_text::quotes_errors;
+use mcpgrill_protocol::tokens::BYTES_IN_A_TOKEN;
 use mcpgrill_protocol::{schema, words};
 use regex::Regex;
 use url::Url;
@@ -15,7 +16,7 @@ use crate::calls::NO_CALL;
 use crate::content::output_schema;
 use crate::leaks::holds_secret;
 use crate::prelude::*;
-use crate::production::{BYTES_IN_A_TOKEN, NAME_SECRETS, secrets};
+use crate::production::{NAME_SECRETS, secrets};
 
 /// Claude Code's default for MAX_MCP_OUTPUT_TOKENS.
 const MOST_TOKENS: usize = 25_000;

@@ -16,7 +16,6 @@ mod tenant;
 pub(crate) use auth::documents::is_loopback;
 pub(crate) use auth::sign_in;
 pub(crate) use disclosure::{NAME_SECRETS, secrets};
-pub(crate) use lint::BYTES_IN_A_TOKEN;
 pub use lint::collisions::{NAMES_DISTINCT, add_name_collisions};
 
 use crate::prelude::*;

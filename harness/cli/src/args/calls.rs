@@ -95,6 +95,6 @@ fn share(text: &str) -> Result<f64, &'static str> {
     share.filter(|share| (0.0..=1.0).contains(share)).ok_or("not a share such as 0.5 or 50%")
 }
 
-fn json_object(text: &str) -> Result<Map<String, Value>, String> {
+pub fn json_object(text: &str) -> Result<Map<String, Value>, String> {
     serde_json::from_str(text).map_err(|error| format!("not a JSON object such as {{\"id\":1}}: {error}"))
 }

@@ -14,7 +14,7 @@ pub mod watching;
 pub mod words;
 
 #[cfg(feature = "load")]
-pub use calls::CallArgs;
+pub use calls::{CallArgs, json_object};
 pub use formats::FormatArgs;
 pub use output::OutputArgs;
 pub use selection::SelectionArgs;

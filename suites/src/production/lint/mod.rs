@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 use mcpgrill_core::config::names_a_credential;
 use mcpgrill_protocol::surface::Tool;
+use mcpgrill_protocol::tokens;
 use url::Url;
 
 use self::words::{split, stems};
@@ -49,7 +50,6 @@ const PLAIN_ARGUMENTS: &[&str] =
     &["content", "description", "message", "name", "path", "paths", "query", "text", "title", "uri", "url"];
 const TENANT_ARGUMENTS: &[&str] = &["tenant", "tenantid", "tenantname", "tenantslug"];
 const KEY_PARAMETERS: &[&str] = &["auth", "key", "token"];
-pub const BYTES_IN_A_TOKEN: usize = 4;
 const MOST_TOKENS: usize = 10_000;
 
 pub fn names_a_tenant(argument: &str) -> bool {
@@ -231,9 +231,7 @@ const LIST_SIZE: Check = Check {
 };
 
 async fn list_size(cx: &Cx) -> Verdict {
-    let cost = |tool: &Tool| {
-        json!([tool["name"], tool["description"], tool["inputSchema"]]).to_string().len() / BYTES_IN_A_TOKEN
-    };
+    let cost = |tool: &Tool| tokens::of_tool(tool);
     let total: usize = tools(cx)?.iter().map(cost).sum();
     let largest = tools(cx)?.iter().max_by_key(|tool| cost(tool)).map(Tool::name).unwrap_or_default();
     let found = format!("about {total} in every conversation; {largest} costs most");

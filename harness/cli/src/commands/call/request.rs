@@ -8,6 +8,8 @@ use mcpgrill_protocol::text;
 use mcpgrill_protocol::tool_policy::ToolPolicy;
 use serde_json::{Map, Value, json};
 
+use crate::args::json_object;
+
 #[derive(Debug, clap::Args)]
 pub struct RequestArgs {
     /// The tool's name, then its arguments. Each value takes the type that the tool's schema gives it
@@ -114,8 +116,4 @@ fn typed(key: &str, text: &str, schema: &Value) -> Result<Value, String> {
 fn meant<'a>(word: &str, known: impl Iterator<Item = &'a Value>) -> Option<String> {
     let near = text::nearest(word, known.filter_map(Value::as_str)).filter(|near| *near != word)?;
     Some(format!("did you mean `{near}`?"))
-}
-
-fn json_object(text: &str) -> Result<Map<String, Value>, String> {
-    serde_json::from_str(text).map_err(|error| format!("not a JSON object such as {{\"id\":1}}: {error}"))
 }
