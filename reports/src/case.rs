@@ -21,6 +21,7 @@ pub struct Case {
     pub(crate) subject: Option<String>,
     pub(crate) title: String,
     pub(crate) link: Option<String>,
+    pub(crate) fix: Option<String>,
     /// The baseline's reason.
     pub(crate) accepted: Option<String>,
     pub(crate) target: String,
@@ -107,6 +108,7 @@ impl Case {
             subject: result.subject.clone(),
             title: result.title.clone(),
             link: result.link.clone().filter(|link| is_plain_link(link)),
+            fix: result.fix.clone(),
             accepted: result.accepted.clone(),
             setting: Some((result.revision, result.transport)),
             ..Self::default()

@@ -38,6 +38,8 @@ impl Conclusion {
         let obstacles = if report.partial { Vec::new() } else { obstacles(report) };
         let ending = if report.partial {
             Ending::Interrupted
+        } else if report.locked_out {
+            Ending::CannotTest
         } else if findings.iter().any(|finding| finding.gates) || !report.stale.is_empty() {
             Ending::Failed
         } else if !obstacles.is_empty() {

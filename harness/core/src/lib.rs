@@ -8,6 +8,8 @@ pub mod error;
 pub mod file;
 pub mod fixtures;
 pub mod input;
+mod network;
+pub mod oauth;
 pub mod process;
 pub mod report;
 pub mod sandbox;

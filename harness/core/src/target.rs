@@ -9,6 +9,7 @@ use mcpgrill_protocol::text::is_misspelling;
 
 use crate::BadInput;
 use crate::config::{Config, client_config, register_secrets};
+use crate::network::Endpoint;
 use crate::report::{FORMAT, Kind, Level, Report, Run};
 use crate::scrub::Scrubber;
 use crate::tracing::Tracing;
@@ -70,7 +71,8 @@ impl Target {
     /// Teaches the scrubber the target's secrets, and rejects a target that cannot work.
     pub fn validate(&self) -> Result<(), BadInput> {
         register_secrets(self, &self.scrubber);
-        self.config.validate()
+        self.config.validate()?;
+        Endpoint::validate(self)
     }
 
     /// The name for reports: the given one, or else the URL or command.
@@ -99,7 +101,8 @@ impl Target {
             pinned: self.revisions.clone(),
             partial: false,
             obstacles: Vec::new(),
-            notes: Vec::new(),
+            locked_out: false,
+            notes: Endpoint::notes(self).into_iter().chain(self.exposure.clone()).collect(),
             filters: Vec::new(),
             fail_on: Level::GATING_BY_DEFAULT.to_vec(),
             stale: Vec::new(),
@@ -134,7 +137,8 @@ impl Target {
         report.results.sort_by(|a, b| a.key().cmp(&b.key()));
         report.surface.iter_mut().for_each(|surface| scrub_and_sort(surface, &self.scrubber));
         let quotes = report.load.iter_mut().flat_map(|load| load.failure_examples.values_mut().chain(&mut load.notes));
-        report.obstacles.iter_mut().chain(quotes).for_each(|text| *text = self.scrubber.text(text));
+        let own = report.obstacles.iter_mut().chain(&mut report.notes);
+        own.chain(quotes).for_each(|text| *text = self.scrubber.text(text));
         report.called = report.called.take().map(|names| names.iter().map(|name| self.scrubber.text(name)).collect());
         report.run.stop_clock();
         report.run.traces = self.tracing.as_ref().map(|tracing| tracing.conclude(report, &self.scrubber));

@@ -19,3 +19,33 @@ pub fn envelope(method: &str, params: Value) -> Value {
     }
     message
 }
+
+/// Writes an id such as `1000.0` or `1e3` as `1000`, which is the same JSON number, in a message or a batch.
+pub fn normalize_ids(json: &mut Value) {
+    let messages = match json {
+        Value::Array(batch) => batch.as_mut_slice(),
+        one => std::slice::from_mut(one),
+    };
+    for id in messages.iter_mut().filter_map(|message| message.get_mut("id")) {
+        if let Some(whole) = id.as_f64().and_then(whole_number) {
+            *id = whole.into();
+        }
+    }
+}
+
+/// Past 2^53, a float may be the rounding of another integer.
+pub(crate) fn whole_number(number: f64) -> Option<i64> {
+    (number.fract() == 0.0 && number.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64).then_some(number as i64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_exact_whole_number_is_rewritten() {
+        let mut batch = json!([{"id": 1e3}, {"id": 1.5}, {"id": "1.0"}, {"id": 1e300}, {"id": u64::MAX}, 2.0]);
+        normalize_ids(&mut batch);
+        assert_eq!(batch, json!([{"id": 1000}, {"id": 1.5}, {"id": "1.0"}, {"id": 1e300}, {"id": u64::MAX}, 2.0]));
+    }
+}

@@ -49,9 +49,10 @@ impl Surface {
     }
 }
 
-/// Whether `capabilities` holds something other than `null` or `false` at a dotted path.
+/// Whether `capabilities` holds something other than `null` or `false` at a dotted path. A name on it may hold dots.
 pub fn declares(capabilities: &Value, path: &str) -> bool {
-    !matches!(path.split('.').fold(capabilities, |value, key| &value[key]), Value::Null | Value::Bool(false))
+    let is_below = |(dot, _)| capabilities.get(&path[..dot]).is_some_and(|inner| declares(inner, &path[dot + 1..]));
+    !matches!(capabilities[path], Value::Null | Value::Bool(false)) || path.match_indices('.').any(is_below)
 }
 
 /// A tool's definition as the server listed it, sound or not. It dereferences to its JSON.
@@ -114,6 +115,14 @@ mod tests {
         let seems_slow = |name| Tool(json!({"name": name})).seems_slow();
         assert!(["wait_for_job", "browserWait", "trigger-long-running-operation"].into_iter().all(seems_slow));
         assert!(!["join_waitlist", "list_slow_queries", "getSleepData", "kuwait"].into_iter().any(seems_slow));
+    }
+
+    #[test]
+    fn a_capability_s_name_may_hold_dots() {
+        let declared = json!({"extensions": {"com.example/a": {"on": true, "off": false}}});
+        let has = |path| declares(&declared, path);
+        assert!(["extensions", "extensions.com.example/a", "extensions.com.example/a.on"].into_iter().all(has));
+        assert!(!["extensions.com", "extensions.com.example/a.off", "com.example/a"].into_iter().any(has));
     }
 
     #[test]

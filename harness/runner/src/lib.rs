@@ -4,7 +4,9 @@ mod attempt;
 mod blame;
 mod executor;
 mod exercise;
+mod extensions;
 mod grading;
+mod locked_out;
 mod quirks;
 mod revisions;
 mod schedule;
@@ -87,13 +89,18 @@ impl Plan {
 /// Grades each revision that the target names, or else each that the server speaks.
 pub async fn check(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)) -> Result<Report, CannotTest> {
     let mut report = target.begin_report(Kind::Check);
-    if let Some(server) = plan.interrupt.run_until_cancelled(Server::start(Arc::clone(&target))).await {
-        let mut server = Arc::new(server?);
+    if let Some(reached) = plan.interrupt.run_until_cancelled(Server::reach(Arc::clone(&target))).await {
+        let (server, lockout) = reached?;
+        let mut server = Arc::new(server);
         report.transport = server.transport();
         server.budget.stalls.start_learning();
-        let outcome = revisions::grade_each(&mut server, plan, progress, &mut report).await;
+        let outcome = match lockout {
+            Some(obstacle) => locked_out::grade(&server, plan, obstacle, &mut report).await,
+            None => revisions::grade_each(&mut server, plan, progress, &mut report).await,
+        };
         server.stop().await;
         outcome?;
+        report.notes.extend(extensions::unexamined(plan, &report));
         report.obstacles.extend(server.budget.unread.reasons());
         report.run.figures.insert("launches".to_owned(), server.launches().into());
     }

@@ -65,12 +65,18 @@ fn details(report: &Report, verbose: bool) -> String {
 
 /// The figures that have no tables, for the other formats to embed.
 pub(crate) fn plain_figures(report: &Report) -> String {
-    let sections = [fuzz::section, scenarios::section, traffic::section, traces::section];
+    let sections = [fuzz::section, scenarios::section, traffic::section, traces::section, notes];
     plain(&sections.map(|section| section(report)).concat())
 }
 
 pub(crate) fn plain_checklist(report: &Report) -> String {
     plain(&checklist::section(report))
+}
+
+/// On a terminal they go to stderr instead.
+fn notes(report: &Report) -> String {
+    let lines: String = report.notes.iter().map(|note| line(Tone::Warn, note)).collect();
+    if lines.is_empty() { lines } else { heading("Notes") + &lines }
 }
 
 fn plain(styled: &str) -> String {

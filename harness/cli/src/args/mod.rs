@@ -4,6 +4,7 @@
 mod calls;
 pub mod clients;
 mod formats;
+mod network;
 mod output;
 mod selection;
 mod settings;

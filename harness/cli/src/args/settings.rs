@@ -8,6 +8,7 @@ use mcpgrill_core::config::parse_duration;
 use mcpgrill_core::target::Target;
 use mcpgrill_protocol::Revision;
 
+use super::network::NetworkArgs;
 use super::words::{flag, switches};
 
 #[derive(Debug, Clone, clap::Args)]
@@ -49,6 +50,8 @@ pub struct SettingArgs {
     /// The most pages of one list to read [default: 2500]
     #[arg(long, value_name = "N")]
     max_pages: Option<usize>,
+    #[command(flatten)]
+    network: NetworkArgs,
 }
 
 impl SettingArgs {
@@ -72,6 +75,7 @@ impl SettingArgs {
         limits.max_message_mib = self.max_message_mib.unwrap_or(limits.max_message_mib);
         limits.max_pages = self.max_pages.unwrap_or(limits.max_pages);
         target.invocation.extend(self.words());
+        self.network.lay_over(target);
         Ok(())
     }
 

@@ -19,7 +19,7 @@ pub struct TargetArgs {
     /// A target file [default: mcpgrill.toml]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["demo", "client_config"])]
     target: Option<PathBuf>,
-    /// A configuration file of Claude Desktop, Claude Code, Cursor or VS Code
+    /// A configuration file of Claude Desktop, Claude Code, Codex, Cursor, Gemini CLI or VS Code
     #[arg(long, value_name = "FILE", conflicts_with = "demo")]
     client_config: Option<PathBuf>,
     /// A server in that file [default: all of them]
@@ -50,6 +50,7 @@ impl TargetArgs {
             Some(file) => Target::from_client_config(file, &self.servers)?,
             None => vec![self.read()?],
         };
+        let is_one_of_several = targets.len() > 1;
         for target in &mut targets {
             self.settings.lay_over(target)?;
             if let Some(url) = &self.url {
@@ -58,7 +59,10 @@ impl TargetArgs {
             if !self.command.is_empty() {
                 target.set_command(self.command.clone());
             }
-            target.validate()?;
+            match target.validate() {
+                Err(mistake) if is_one_of_several => target.unusable = Some(mistake),
+                outcome => outcome?,
+            }
         }
         Ok(targets)
     }

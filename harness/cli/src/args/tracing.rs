@@ -14,9 +14,9 @@ use crate::otlp::exporter;
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Tracing")]
 pub struct TraceArgs {
-    /// Export a span for each sampled call to this OTLP/HTTP collector, such as http://127.0.0.1:4318
+    /// Export a span for each sampled call to this OTLP/HTTP collector [default: OTEL_EXPORTER_OTLP_ENDPOINT, or http://localhost:4318]
     #[arg(long, value_name = "URL")]
-    otlp: Option<String>,
+    otlp: Option<Option<String>>,
     /// Trace at most so many calls a second [default: all in check, 100 under load]
     #[arg(long, value_name = "N", requires = "otlp")]
     otlp_rate: Option<NonZeroU32>,
@@ -36,13 +36,13 @@ impl TraceArgs {
     /// `usual` is the least time between traced calls, unless a rate is given.
     pub fn lay_over(&self, target: &mut Target, usual: Duration) -> Result<(), BadInput> {
         let spacing = self.otlp_rate.map_or(usual, |rate| Duration::from_secs(1) / rate.get());
-        let exporter = self.otlp.as_deref().map(exporter).transpose()?;
+        let exporter = self.otlp.as_ref().map(|url| exporter(url.as_deref(), target)).transpose()?.flatten();
         target.tracing = exporter.map(|exporter| Arc::new(Tracing::new(exporter, spacing)));
         Ok(())
     }
 }
 
 #[cfg(not(feature = "tracing"))]
-fn exporter(_: &str) -> Result<Box<dyn mcpgrill_core::tracing::Exporter>, BadInput> {
+fn exporter(_: Option<&str>, _: &Target) -> Result<Option<Box<dyn mcpgrill_core::tracing::Exporter>>, BadInput> {
     Err(BadInput("--otlp needs a build with the `tracing` feature".to_owned()))
 }

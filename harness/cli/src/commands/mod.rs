@@ -10,6 +10,7 @@ mod init;
 mod list;
 #[cfg(feature = "load")]
 mod load;
+mod login;
 mod matrix;
 #[cfg(feature = "load")]
 mod merge;
@@ -84,6 +85,8 @@ pub enum Command {
     Render(Box<render::Args>),
     /// Look at a server and write a target file for it
     Init(Box<init::Args>),
+    /// Sign in to a server as a client does, checking each step, and store the tokens
+    Login(Box<login::Args>),
     /// List every check with its levels
     List(Box<list::Args>),
     /// Explain one check: its rule, what is sent, what passes, and the usual fix
@@ -122,6 +125,7 @@ impl Command {
             Self::Matrix(args) => args.run(),
             Self::Render(args) => args.run(),
             Self::Init(args) => args.run(),
+            Self::Login(args) => args.run(),
             Self::List(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::Schema(args) => args.run(),

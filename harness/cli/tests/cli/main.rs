@@ -5,6 +5,8 @@ mod behaviour;
 mod catalogue;
 mod clients;
 #[cfg(unix)]
+mod deployed;
+#[cfg(unix)]
 mod fatal_tools;
 mod fuzz;
 #[cfg(unix)]

@@ -40,3 +40,24 @@ fn a_collector_that_refuses_is_told_of_and_fails_nothing() {
 fn a_collector_must_be_a_url() {
     run("check --demo --otlp localhost:4318").exits(2).says("--otlp: the URL must start with http");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_standard_variables_apply_but_turn_no_export_on() {
+    let collector = MockServer::builder().start().await;
+    Mock::given(path("/base/v1/traces")).respond_with(ResponseTemplate::new(200)).mount(&collector).await;
+    let exported = async |flag: &str, (name, value)| {
+        let (folder, before) = (crate::support::Folder::new(), collector.received_requests().await.unwrap().len());
+        let mut check =
+            folder.command(&format!("check --demo --revision 2025-11-25 --only 'resources/not-found*' {flag}"));
+        check.env("OTEL_EXPORTER_OTLP_ENDPOINT", collector.uri() + "/base/").env(name, value);
+        Ran::of(check.output().unwrap()).exits(0);
+        let requests = collector.received_requests().await.unwrap();
+        requests[before..].iter().map(|request| String::from_utf8_lossy(&request.body)).collect::<String>()
+    };
+    let named = ("OTEL_SERVICE_NAME", "nightly-run");
+    let spans = exported("--otlp", named).await;
+    assert!(spans.contains("nightly-run") && spans.contains("rpc.response.status_code"), "{spans}");
+    assert_eq!(exported("", named).await, "");
+    assert_eq!(exported("--otlp", ("OTEL_SDK_DISABLED", "true")).await, "");
+    assert_eq!(exported("--otlp", ("OTEL_TRACES_SAMPLER", "always_off")).await, "");
+}

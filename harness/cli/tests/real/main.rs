@@ -2,6 +2,7 @@
 
 mod background;
 mod clients;
+mod deployed;
 mod infrastructure;
 mod load;
 mod locust;
@@ -26,7 +27,7 @@ fn main() -> ExitCode {
     let is_installed = real(".envs/installed.json").exists();
     let groups = [servers::trials, clients::trials, production::trials, load::trials, locust::trials, tracing::trials];
     let trials = groups.into_iter().flat_map(|group| group()).chain(scenarios::trials());
-    let trials = trials.chain(infrastructure::trials());
+    let trials = trials.chain(infrastructure::trials()).chain(deployed::trials());
     let trials = trials.map(|trial| trial.with_ignored_flag(!is_installed));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

@@ -36,6 +36,8 @@ pub struct Check {
     pub transports: &'static [Transport],
     pub needs: &'static [Need],
     pub survives: Survives,
+    /// It can be judged where the server wants a token and there is none.
+    pub needs_no_token: bool,
     /// What is sent, or for a monitor what is watched.
     pub sends: &'static str,
     /// Which answers pass.
@@ -71,6 +73,7 @@ pub const CHECK: Check = Check {
     transports: Transport::ALL,
     needs: &[],
     survives: Survives::Nothing,
+    needs_no_token: false,
     sends: "",
     passes: "",
     fix: "",
@@ -111,6 +114,11 @@ impl Check {
 
     pub fn applies(&self, revision: Revision, transport: Transport) -> bool {
         self.governing(revision, transport).and_then(|revision| self.clause(revision)).is_some_and(Clause::holds)
+    }
+
+    /// The later revision whose rule this is, where `revision` itself does not know `transport`.
+    fn borrowed_from(&self, revision: Revision, transport: Transport) -> Option<Revision> {
+        self.governing(revision, transport).filter(|governing| *governing > revision)
     }
 
     /// A transport's rules follow the wire in use, whatever revision was agreed over it.

@@ -57,6 +57,11 @@ impl Setting<'_> {
                 result.level = failure.lowered_to.map_or(rule.level, |lower| lower.max(rule.level));
                 (result.link, result.expected, result.found) =
                     (rule.link, words(&failure.expected), words(&failure.found));
+                if let (Some(later), Some(expected)) =
+                    (check.borrowed_from(self.revision, self.transport), &mut result.expected)
+                {
+                    *expected += &format!(" (a rule of {later}, since {} has no Streamable HTTP)", self.revision);
+                }
                 let statements = result.expected.iter_mut().chain(&mut result.found);
                 result.conversation = Evidence::tell(&failure.evidence, statements, scrubber);
                 (result.owner, result.fix) = (Some(Owner::Server), Some(check.fix.to_owned()));

@@ -25,6 +25,13 @@ pub struct Auth {
     pub resource: Option<String>,
     /// A client that the server's authorization endpoint knows.
     pub client_id: Option<String>,
+    /// That client's secret, for `login`.
+    pub client_secret: Option<String>,
+    pub redirect_uri: Option<String>,
+    /// What `login` asks for, where that is not what the server names.
+    pub scopes: Option<Vec<String>>,
+    /// The issuer that the user's clients belong to. Their secrets go to no other.
+    pub authorization_server: Option<String>,
     /// Lets requests go to authorization endpoints that mcpgrill did not launch.
     pub contact_endpoints: bool,
 }
@@ -90,10 +97,26 @@ impl TokenKind {
 }
 
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
-#[serde(untagged, deny_unknown_fields, expecting = "a token is a string, or { command = [\"…\"] } to print one")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a token is a string, { command = [\"…\"] } to print one, or { client_id = \"…\", client_secret = \"…\" }"
+)]
 pub enum TokenSource {
     Fixed(String),
     Printed { command: Vec<String> },
+    Client(ClientCredentials),
+}
+
+/// A client that gets its tokens from the server's issuer, with no user.
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClientCredentials {
+    pub client_id: String,
+    pub client_secret: String,
+    /// These two default to what the server names.
+    pub scopes: Option<Vec<String>>,
+    pub resource: Option<String>,
 }
 
 /// How the test issuer mints tokens.
@@ -133,10 +156,12 @@ pub enum Algorithm {
 
 impl Auth {
     pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.tokens.values().chain(&self.pool).filter_map(|source| match source {
+        let given = self.tokens.values().chain(&self.pool).filter_map(|source| match source {
             TokenSource::Fixed(token) => Some(token.as_str()),
             TokenSource::Printed { .. } => None,
-        })
+            TokenSource::Client(client) => Some(client.client_secret.as_str()),
+        });
+        given.chain(self.client_secret.as_deref())
     }
 }
 
@@ -159,6 +184,6 @@ impl Config {
 
     /// A path from the target file, which is relative to where the command runs.
     pub fn locate(&self, path: impl AsRef<std::path::Path>) -> PathBuf {
-        self.cwd.clone().unwrap_or_default().join(path)
+        self.cwd.clone().unwrap_or_default().join(super::home::expand_home(path))
     }
 }

@@ -2,8 +2,10 @@
 
 pub mod auth;
 pub mod client_config;
+mod exposure;
 mod file;
 pub mod fuzz;
+mod home;
 mod limits;
 pub mod policy;
 pub mod probe;
@@ -19,9 +21,9 @@ use std::path::PathBuf;
 pub use file::variable_name;
 use http::{HeaderMap, HeaderName, HeaderValue};
 pub use limits::Limits;
-use mcpgrill_protocol::Revision;
 use mcpgrill_protocol::surface::Tool;
 use mcpgrill_protocol::tool_policy::{ToolPolicy, ToolRules};
+use mcpgrill_protocol::{Revision, Transport};
 pub use probe::Probe;
 pub(crate) use secrets::register_secrets;
 pub use secrets::{names_a_credential, names_a_secret};
@@ -47,6 +49,14 @@ pub struct Config {
     pub env: BTreeMap<String, String>,
     pub inherit_env: bool,
     pub headers: BTreeMap<String, String>,
+    /// With none, it is detected.
+    pub transport: Option<Transport>,
+    pub cacert: Option<PathBuf>,
+    pub cert: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+    pub insecure: bool,
+    /// With none, the usual variables decide. An empty one means no proxy.
+    pub proxy: Option<String>,
     /// Lets input that might kill the server go to one that mcpgrill did not launch.
     pub allow_destructive: bool,
     /// The failures of the server's SDK do not fail `check` and `matrix`.
@@ -64,6 +74,12 @@ pub struct Config {
     /// With `--sandbox`, the `mcpgrill` program, which is the sandbox's first process. No file can set it.
     #[serde(skip)]
     pub sandbox: Option<PathBuf>,
+    /// The mistake in its entry of a client's configuration.
+    #[serde(skip)]
+    pub unusable: Option<BadInput>,
+    /// Advice, if its file shows a secret to other users.
+    #[serde(skip)]
+    pub(crate) exposure: Option<String>,
     /// The secrets that came from environment variables.
     #[serde(skip)]
     secret_variables: Vec<String>,
@@ -86,6 +102,7 @@ impl Config {
 
     /// Rejects a target that cannot work.
     pub fn validate(&self) -> Result<(), BadInput> {
+        self.unusable.clone().map_or(Ok(()), Err)?;
         self.header_map()?;
         self.limits.validate()?;
         let passes_port = self.passes(PORT);
@@ -101,6 +118,8 @@ impl Config {
             Some(url) if url.contains(PORT) && !passes_port => {
                 "the URL has {port}, so a command must pass {port} to the server, as an argument or in `env`"
             }
+            Some(_) if self.transport == Some(Transport::Stdio) => "a URL's transport is http or sse",
+            None if self.transport.is_some_and(|it| it != Transport::Stdio) => "that transport needs a `url`",
             _ if self.auth.secrets().any(|token| HeaderValue::try_from(token).is_err()) => {
                 "a token in `auth` has a line break or another character that HTTP does not allow"
             }
@@ -108,6 +127,11 @@ impl Config {
             None => return Ok(()),
         };
         Err(BadInput(problem.to_owned()))
+    }
+
+    /// The URL, with any port where it has `{port}`.
+    pub fn any_url(&self) -> Option<Url> {
+        parse_url(&self.url.as_ref()?.replace(PORT, "1")).ok()
     }
 
     pub fn header_map(&self) -> Result<HeaderMap, BadInput> {

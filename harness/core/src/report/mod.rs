@@ -39,7 +39,11 @@ pub struct Report {
     /// Why some of what was asked for could not be tested. It makes the exit code 3.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub obstacles: Vec<String>,
-    /// What may be a mistake in the flags or the baseline. It leaves the exit code as it is.
+    /// The server wants a token and there was none, so only its challenge and metadata were graded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub locked_out: bool,
+    /// What its reader should know beside the results, such as a likely mistake in the flags, or that a proxy was
+    /// used. It leaves the exit code as it is.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// The `--only` and `--skip` flags that narrowed the run.

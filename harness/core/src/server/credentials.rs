@@ -8,6 +8,7 @@ use super::Server;
 use crate::CannotTest;
 use crate::config::auth::TokenKind;
 use crate::fixtures::Token;
+use crate::network::AGENT;
 use crate::session::{Credential, Session};
 
 impl Server {
@@ -33,8 +34,7 @@ impl Server {
 
     /// The headers that every request with this credential carries.
     pub async fn headers(&self, credential: &Credential) -> Result<HeaderMap, CannotTest> {
-        let agent = HeaderValue::from_static(concat!("mcpgrill/", env!("CARGO_PKG_VERSION")));
-        let mut headers = HeaderMap::from_iter([(USER_AGENT, agent)]);
+        let mut headers = HeaderMap::from_iter([(USER_AGENT, AGENT)]);
         let Some(url) = self.endpoint().map(|endpoint| endpoint.url()) else { return Ok(headers) };
         let token = match credential {
             Credential::None => return Ok(headers),

@@ -31,7 +31,7 @@ impl Server {
         let free_port = url.contains(PORT).then(FreePort::pick).transpose()?;
         let port = free_port.as_ref().map(|port| port.number);
         let url = port.map_or(url.clone(), |port| url.replace(PORT, &port.to_string()));
-        let endpoint = Endpoint::new(parse_url(&url).map_err(CannotTest)?)?;
+        let endpoint = Endpoint::new(parse_url(&url).map_err(CannotTest)?, &self.target)?;
         if let Some(port) = port {
             for host in [endpoint.host(), "localhost", "127.0.0.1"] {
                 self.target.scrubber.stand_in(&format!("{host}:{port}"), &format!("{host}:{PORT}"));

@@ -42,15 +42,22 @@ pub struct Server {
 impl Server {
     /// Launches an HTTP target and finds out which transport it speaks. A stdio target is launched by each session.
     pub async fn start(target: Arc<Target>) -> Result<Self, CannotTest> {
+        let (server, lockout) = Self::reach(target).await?;
+        lockout.map_or(Ok(server), Err)
+    }
+
+    /// As [`Self::start`], but a server that lacks only a token is given too, beside that obstacle.
+    pub async fn reach(target: Arc<Target>) -> Result<(Self, Option<CannotTest>), CannotTest> {
         let mut server = Self::launch_unasked(target).await?;
-        if server.transport == Transport::Http {
-            server.detect_transport().await?;
-        }
-        Ok(server)
+        let lockout = if server.transport == Transport::Http { server.detect_transport().await? } else { None };
+        Ok((server, lockout))
     }
 
     /// As [`Self::start`], but nothing is sent, so a URL is presumed to speak Streamable HTTP.
     pub async fn launch_unasked(target: Arc<Target>) -> Result<Self, CannotTest> {
+        if let Some(mistake) = &target.unusable {
+            return Err(CannotTest(mistake.0.clone()));
+        }
         let fixtures = Arc::new(Fixtures::start(&target).await?);
         let transport = if target.url.is_some() { Transport::Http } else { Transport::Stdio };
         let budget = Arc::new(Budget::new(target.limits.max_message_bytes()));
@@ -69,7 +76,7 @@ impl Server {
 
     /// The same target as reached at another URL. Nothing is launched, and nothing is sent yet.
     pub fn at(&self, url: url::Url) -> Result<Self, CannotTest> {
-        let endpoint = Endpoint::new(url)?;
+        let endpoint = Endpoint::new(url, &self.target)?;
         self.may_reach(&endpoint)?;
         Ok(self.reached_at(Some(endpoint)))
     }

@@ -16,7 +16,7 @@ pub use reset::reset;
 use crate::CannotTest;
 use crate::process::Process;
 use crate::server::Server;
-use crate::session::{NotOpened, Session, SessionOptions};
+use crate::session::{Credential, NotOpened, Session, SessionOptions};
 use crate::target::Target;
 
 /// How often [`Supervisor::heartbeat`] asks.
@@ -46,6 +46,12 @@ impl Supervisor {
         Ok(Self::survey(Arc::clone(server), options, session).await)
     }
 
+    /// With a session in which nothing was said, for a server that lets no client in.
+    pub async fn unopened(server: &Arc<Server>, options: SessionOptions) -> Result<Self, NotOpened> {
+        let (session, policy) = (server.connect(&options).await?, Arc::new(server.target().tool_policy(&[])));
+        Ok(Self { server: Arc::clone(server), session, surface: Arc::default(), policy, options })
+    }
+
     async fn survey(server: Arc<Server>, options: SessionOptions, session: Session) -> Self {
         let surface = session.survey().await;
         let policy = Arc::new(server.target().tool_policy(&surface.tools));
@@ -58,6 +64,10 @@ impl Supervisor {
     }
 
     pub async fn check_health(&self) -> Result<(), Outage> {
+        if matches!(self.options.credential, Credential::Usual) {
+            // The old token may still be good. Once it is not, the server's refusal is the outage.
+            let _ = self.server.renew_token(&self.session).await;
+        }
         check_session(&self.server, &self.session, None).await
     }
 

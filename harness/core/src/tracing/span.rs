@@ -29,6 +29,8 @@ pub struct Traced<'a> {
 pub struct OpenSpan {
     pub trace_id: String,
     pub span_id: String,
+    /// The user's sampler lets it be exported.
+    pub is_sampled: bool,
     /// It is given the kind of failure, if the call failed.
     pub end: Box<dyn FnOnce(Option<String>) + Send + Sync>,
 }
@@ -52,7 +54,7 @@ impl Tracing {
         let attributes = [
             ("mcp.method.name", Some(method)),
             ("mcp.protocol.version", Some(revision.as_str())),
-            ("mcp.resource.uri", of("resources/read", "uri")),
+            ("mcp.resource.uri", params["uri"].as_str().filter(|_| method.starts_with("resources/"))),
             ("jsonrpc.request.id", Some(&id)),
             ("gen_ai.operation.name", tool.map(|_| "execute_tool")),
             ("gen_ai.tool.name", tool),
@@ -68,15 +70,18 @@ impl Tracing {
 }
 
 impl Span {
-    /// Its W3C trace context, marked as sampled.
+    /// Its W3C trace context.
     pub fn traceparent(&self) -> String {
-        format!("00-{}-{}-01", self.span.trace_id, self.span.span_id)
+        format!("00-{}-{}-0{}", self.span.trace_id, self.span.span_id, u8::from(self.span.is_sampled))
     }
 
     /// `failure` is a short name for the kind of failure.
     pub fn end(self, failure: Option<String>) {
         let ms = self.started_at.elapsed().as_micros() as f64 / 1000.0;
         (self.span.end)(failure.clone());
+        if !self.span.is_sampled {
+            return;
+        }
         let trace = Trace { id: self.span.trace_id, call: self.name, ms, failure };
         let mut notes = self.kept.lock();
         notes.traces.spans += 1;

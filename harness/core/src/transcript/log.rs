@@ -10,6 +10,7 @@ use http::Method;
 use mcpgrill_protocol::Transport;
 use mcpgrill_protocol::framing::sse::EventFields;
 use mcpgrill_protocol::json::{TOO_DEEP, parse};
+use mcpgrill_protocol::jsonrpc::normalize_ids;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 
@@ -87,6 +88,7 @@ impl Log {
     pub fn record_send(&self, mut exchange: Exchange, answer_owed: bool) -> Arc<Exchange> {
         let mut state = self.state.lock();
         exchange.seq = state.next_seq();
+        normalize_ids(&mut exchange.json);
         let exchange = Arc::new(exchange);
         for request in Request::all_in(&exchange) {
             if let Some(id) = request.get("id").filter(|id| !id.is_null()) {
@@ -134,7 +136,8 @@ impl Log {
         if state.hung_up || !state.account.admits(cost) {
             return;
         }
-        let (json, is_too_deep) = parse(&String::from_utf8_lossy(&bytes));
+        let (mut json, is_too_deep) = parse(&String::from_utf8_lossy(&bytes));
+        json.iter_mut().for_each(normalize_ids);
         let owes_message = state.owes_message(&bytes, event.as_ref(), stream);
         let claims_json_rpc = event.is_none() && json.as_ref().is_some_and(|json| json.get("jsonrpc").is_some());
         let seq = state.next_seq();

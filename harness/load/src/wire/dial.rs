@@ -19,6 +19,8 @@ const HTTP2: &[u8] = b"h2";
 
 pub(crate) struct Dialer {
     pub url: Url,
+    endpoint: Endpoint,
+    /// Of the proxy, if there is one.
     addresses: Vec<SocketAddr>,
     tls: Option<(TlsConnector, ServerName<'static>)>,
     has_agreed_http2: AtomicBool,
@@ -27,9 +29,9 @@ pub(crate) struct Dialer {
 impl Dialer {
     /// Looks the host up once, so that the resolver is no part of what is measured.
     pub async fn new(endpoint: &Endpoint, offers_http2: bool) -> Result<Self, CannotTest> {
-        let host = endpoint.host();
-        let unusable = |error: &dyn std::fmt::Display| CannotTest(format!("cannot look up {host}: {error}"));
-        let addresses = lookup_host((host, endpoint.port())).await.map_err(|error| unusable(&error))?.collect();
+        let (hop, host) = (endpoint.first_hop(), endpoint.host());
+        let unusable = |error: &dyn std::fmt::Display| CannotTest(format!("cannot look up {}: {error}", hop.host()));
+        let addresses = lookup_host((hop.host(), hop.port())).await.map_err(|error| unusable(&error))?.collect();
         let secure = |config: &rustls::ClientConfig| {
             let mut config = config.clone();
             config.alpn_protocols =
@@ -38,7 +40,13 @@ impl Dialer {
             Ok((TlsConnector::from(Arc::new(config)), name))
         };
         let tls = endpoint.tls().map(secure).transpose()?;
-        Ok(Self { url: endpoint.url().clone(), addresses, tls, has_agreed_http2: AtomicBool::new(false) })
+        Ok(Self {
+            url: endpoint.url().clone(),
+            endpoint: endpoint.clone(),
+            addresses,
+            tls,
+            has_agreed_http2: AtomicBool::new(false),
+        })
     }
 
     pub fn protocol(&self) -> &'static str {
@@ -48,8 +56,9 @@ impl Dialer {
     pub(super) async fn dial(&self) -> Result<Connection, Failure> {
         let stream = TcpStream::connect(self.addresses.as_slice()).await?;
         stream.set_nodelay(true)?;
+        let stream = self.endpoint.lead_through(stream).await?;
         let Some((connector, name)) = &self.tls else {
-            return Ok(Connection::Http1(http1::Connection::new(Box::new(stream))));
+            return Ok(Connection::Http1(http1::Connection::new(stream)));
         };
         let stream = connector.connect(name.clone(), stream).await?;
         if stream.get_ref().1.alpn_protocol() != Some(HTTP2) {

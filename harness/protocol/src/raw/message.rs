@@ -80,7 +80,7 @@ impl<'a> Message<'a> {
     /// The id of the call that it answers, if mcpgrill could have sent that id.
     pub fn answers(&self) -> Option<u64> {
         let (Self::Result { id, .. } | Self::Error { id: Some(id), .. }) = self else { return None };
-        id.strip_suffix(".0").unwrap_or(id).parse().ok()
+        id.parse().ok().or_else(|| crate::jsonrpc::whole_number(id.parse().ok()?)?.try_into().ok())
     }
 
     /// What a client with no capabilities answers, if this is a request.

@@ -17,7 +17,7 @@ const HEADER: Check = Check {
     passes: "A WWW-Authenticate header that parses and has the Bearer scheme, in any case and beside any others.",
     fix: "Send WWW-Authenticate: Bearer resource_metadata=\"…\" with every 401.",
     run: run!(header),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn header(cx: &Cx) -> Verdict {
@@ -35,7 +35,7 @@ const ERROR_CODE: Check = Check {
     passes: "error=\"invalid_token\" for the first and no error for the second. Anything else earns a note.",
     fix: "Tell the two cases apart when building the challenge.",
     run: run!(error_code),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn error_code(cx: &Cx) -> Verdict {
@@ -60,7 +60,7 @@ const NAMES_SCOPE: Check = Check {
     passes: "A scope parameter with any value. It does not apply to a server that uses no scopes.",
     fix: "Add scope=\"…\" with the least that a client needs to start.",
     run: run!(names_scope),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn names_scope(cx: &Cx) -> Verdict {
@@ -83,7 +83,7 @@ const NO_OFFLINE_ACCESS: Check = Check {
     passes: "Neither the challenge's scope nor scopes_supported has offline_access.",
     fix: "Leave offline_access to the authorization server's own metadata.",
     run: run!(no_offline_access),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn no_offline_access(cx: &Cx) -> Verdict {

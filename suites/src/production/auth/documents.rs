@@ -1,13 +1,12 @@
 //! Fetching OAuth metadata. No request made here carries a credential, whatever origin it goes to.
 
 pub use mcpgrill_core::config::is_loopback;
+use mcpgrill_core::oauth::{AUTHORIZATION_SERVER_PATH, resource_metadata_urls};
 use mcpgrill_core::session::Credential;
 use url::{Position, Url};
 
 use crate::prelude::*;
 
-const RESOURCE: &str = "/.well-known/oauth-protected-resource";
-const AUTHORIZATION_SERVER: &str = "/.well-known/oauth-authorization-server";
 const MOST_REDIRECTS: usize = 2;
 
 pub fn endpoint(cx: &Cx) -> Result<&Url, Stop> {
@@ -94,9 +93,8 @@ pub async fn fetch(cx: &Cx, url: &Url) -> Result<Reply, Stop> {
 
 /// The resource metadata at the well-known URL with the endpoint's path, or else at the one without.
 pub async fn well_known_resource(cx: &Cx) -> Option<Reply> {
-    let path = endpoint(cx).ok()?.path();
-    for suffix in [path, path.trim_end_matches('/'), ""] {
-        let reply = fetch(cx, &at_origin(cx, &format!("{RESOURCE}{suffix}")).ok()?).await;
+    for url in resource_metadata_urls(endpoint(cx).ok()?) {
+        let reply = fetch(cx, &url).await;
         if let Some(reply) = reply.ok().filter(is_metadata) {
             return Some(reply);
         }
@@ -106,5 +104,5 @@ pub async fn well_known_resource(cx: &Cx) -> Option<Reply> {
 
 /// What the origin's well-known URL for authorization server metadata answers.
 pub async fn authorization_server(cx: &Cx) -> Result<Reply, Stop> {
-    fetch(cx, &at_origin(cx, AUTHORIZATION_SERVER)?).await
+    fetch(cx, &at_origin(cx, AUTHORIZATION_SERVER_PATH)?).await
 }

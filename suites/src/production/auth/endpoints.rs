@@ -41,7 +41,7 @@ const USE_HTTPS: Check = Check {
     passes: "Every issuer and endpoint is https. Loopback earns a note, and mcpgrill's own addresses are left out.",
     fix: "Advertise the public https URLs, also behind a proxy that ends TLS.",
     run: run!(use_https),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn use_https(cx: &Cx) -> Verdict {
@@ -73,7 +73,7 @@ const METADATA: Check = Check {
     passes: "A JSON object with issuer and response_types_supported.",
     fix: "Serve your issuer's metadata there, or stop agreeing to 2025-03-26.",
     run: run!(metadata),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn metadata(cx: &Cx) -> Verdict {
@@ -95,7 +95,7 @@ const FALLBACK: Check = Check {
              revisions names an issuer elsewhere.",
     fix: "Publish the metadata, or stop agreeing to 2025-03-26, whose clients look nowhere else.",
     run: run!(fallback),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn fallback(cx: &Cx) -> Verdict {
@@ -127,7 +127,7 @@ const REGISTRATION: Check = Check {
     passes: "A registration_endpoint, or with no metadata anything but 404.",
     fix: "Offer registration as RFC 7591 describes.",
     run: run!(registration),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn registration(cx: &Cx) -> Verdict {

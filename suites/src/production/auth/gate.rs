@@ -1,7 +1,9 @@
 //! The request on which credentials are tried, and how the server guards it.
 
-use http::header::WWW_AUTHENTICATE;
+use mcpgrill_core::config::auth::TokenSource;
 use mcpgrill_core::config::names_a_secret;
+pub use mcpgrill_core::oauth::Challenge;
+use mcpgrill_core::oauth::is_signed_in;
 use mcpgrill_core::session::{Credential, NotOpened};
 use mcpgrill_core::target::Target;
 use mcpgrill_protocol::headers;
@@ -28,10 +30,6 @@ pub struct Gate {
     pub anonymous: Reply,
     pub forged: Reply,
 }
-
-/// The parameters of a `Bearer` challenge.
-#[derive(Debug, Clone)]
-pub struct Challenge(Vec<(String, String)>);
 
 pub fn is_served(reply: &Reply) -> bool {
     reply.is_success() && !reply.exchange.is_refused()
@@ -132,6 +130,7 @@ impl Gate {
     /// Of a server that was given credentials. One that serves without any is open, and its checks do not apply.
     pub async fn of(cx: &Cx) -> Result<Self, Stop> {
         match (has_credentials(cx.target()), cx.target().probes.contains_key("protected")) {
+            _ if is_locked_out(cx) => cx.once("gate", Self::try_out(cx)).await,
             (true, _) => cx.once("gate", Self::try_out(cx)).await,
             (false, true) => Err(Stop::untested(TokenKind::Valid.hint())),
             (false, false) => Err(open()),
@@ -140,7 +139,9 @@ impl Gate {
 
     async fn try_out(cx: &Cx) -> Result<Self, Stop> {
         let (request, made_up) = (Guarded::choose(cx).await?, made_up_token());
-        request.on(cx.session()).await.precondition()?;
+        if !is_locked_out(cx) {
+            request.on(cx.session()).await.precondition()?;
+        }
         let (anonymous, forged) = if cx.transport == Transport::Sse {
             let anonymous = request.attempt_over_sse(cx, Credential::None).await?;
             (anonymous, request.attempt_over_sse(cx, Credential::Bearer(made_up)).await?)
@@ -238,23 +239,9 @@ impl Gate {
     }
 }
 
-impl Challenge {
-    pub fn of(reply: &Reply) -> Option<Self> {
-        let values = reply.exchange.head()?.headers.get_all(WWW_AUTHENTICATE).iter();
-        let parsed = values.filter_map(|value| value.to_str().ok()).flat_map(http_auth::ChallengeParser::new);
-        let bearer = parsed.flatten().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
-        Some(Self(
-            bearer.params.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.to_unescaped())).collect(),
-        ))
-    }
-
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
-    }
-
-    pub fn scopes(&self) -> impl Iterator<Item = &str> {
-        self.get("scope").unwrap_or_default().split_whitespace()
-    }
+/// The server wants a token and there is none, so no session could be opened.
+fn is_locked_out(cx: &Cx) -> bool {
+    cx.session().greeting().is_none()
 }
 
 pub fn has_credentials(target: &Target) -> bool {
@@ -263,13 +250,15 @@ pub fn has_credentials(target: &Target) -> bool {
 }
 
 fn states_tokens(target: &Target) -> bool {
-    target.uses_issuer() || !target.auth.tokens.is_empty()
+    target.uses_issuer() || !target.auth.tokens.is_empty() || is_signed_in(target)
 }
 
 /// Valid tokens may as well be API keys; the other kinds exist only in OAuth.
 fn takes_oauth_tokens(target: &Target) -> bool {
     use TokenKind::{OtherTenant, OtherUser, Throwaway, Valid};
     target.uses_issuer()
+        || is_signed_in(target)
+        || target.auth.tokens.values().any(|source| matches!(source, TokenSource::Client(_)))
         || target.auth.tokens.keys().any(|kind| !matches!(kind, Valid | OtherUser | OtherTenant | Throwaway))
 }
 

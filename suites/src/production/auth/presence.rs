@@ -27,6 +27,11 @@ async fn authenticates(cx: &Cx) -> Verdict {
     if url.query_pairs().any(|(name, _)| names_a_secret(&name)) {
         return Err(Stop::untested("the URL itself may hold the credential; give it as a header"));
     }
+    if cx.target().cert.is_some() && !gate::has_credentials(cx.target()) {
+        return Err(Stop::untested(
+            "the client certificate may be the credential; see that a run without --cert is refused",
+        ));
+    }
     if gate::has_credentials(cx.target()) {
         let gate = Gate::of(cx).await?;
         if !is_served(&gate.anonymous) || gate.is_meant_to_guard(cx) {

@@ -40,7 +40,7 @@ const DISCOVERABLE: Check = Check {
     passes: "A resource_metadata URL in the challenge. From 2025-11-25 on, a well-known document is enough.",
     fix: "Serve /.well-known/oauth-protected-resource, and name it in the challenge.",
     run: run!(discoverable),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn discoverable(cx: &Cx) -> Verdict {
@@ -68,7 +68,7 @@ const DOCUMENT: Check = Check {
     passes: "HTTP 200 and a resource that is the endpoint's URL. Its origin or a parent path earns a note.",
     fix: "Set resource to the URL that clients connect to, and leave the document outside the token check.",
     run: run!(names_this_server),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn names_this_server(cx: &Cx) -> Verdict {
@@ -99,7 +99,7 @@ const LISTS_ISSUERS: Check = Check {
     passes: "authorization_servers is an array of one or more URLs.",
     fix: "List the issuer of the tokens that the server accepts.",
     run: run!(lists_issuers),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn lists_issuers(cx: &Cx) -> Verdict {
@@ -118,7 +118,7 @@ const URI_FORM: Check = Check {
     passes: "A resource with no trailing slash, unless the endpoint's own path has one. Otherwise it earns a note.",
     fix: "Drop the slash, which URL types often add; clients compare audiences as text.",
     run: run!(uri_form),
-    ..STREAMABLE
+    ..super::WITHOUT_TOKEN
 };
 
 async fn uri_form(cx: &Cx) -> Verdict {

@@ -46,7 +46,17 @@ impl Connection {
             let values: BTreeMap<_, _> = values.iter().map(|(name, value)| (name.clone(), hide(name, value))).collect();
             keys.extend((!values.is_empty()).then(|| (key, values.into())));
         }
-        let switches = [("inherit_env", target.inherit_env), ("allow_destructive", target.allow_destructive)];
+        keys.extend(target.transport.map(|transport| ("transport", transport.as_str().into())));
+        keys.extend(target.proxy.as_ref().map(|proxy| ("proxy", hide("proxy password", proxy))));
+        for (key, file) in [("cacert", &target.cacert), ("cert", &target.cert), ("key", &target.key)] {
+            let file = file.as_ref().and_then(|file| absolute(target.locate(file)).ok());
+            keys.extend(file.map(|file| (key, file.display().to_string().into())));
+        }
+        let switches = [
+            ("insecure", target.insecure),
+            ("inherit_env", target.inherit_env),
+            ("allow_destructive", target.allow_destructive),
+        ];
         keys.extend(switches.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| (key, true.into())));
         Self { name: target.name.clone(), keys, variables }
     }

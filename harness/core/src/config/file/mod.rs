@@ -10,15 +10,18 @@ pub(super) use variables::Variables;
 pub use variables::variable_name;
 
 use super::Config;
+use super::home::{expand_home, expand_home_in};
 use crate::{BadInput, input};
 
 impl Config {
     pub fn from_file(path: &Path) -> Result<Self, BadInput> {
-        let mut target = Self::from_toml(&input::read_file(path)?, &path.display().to_string())?;
+        let source = input::read_file(path)?;
+        let mut target = Self::from_toml(&source, &path.display().to_string())?;
+        target.exposure = target.exposure_in(path, &source);
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        target.load.scenarios.iter_mut().for_each(|file| *file = folder.join(&file));
-        target.cwd = Some(target.cwd.as_ref().map_or(folder.to_owned(), |cwd| folder.join(cwd)));
-
+        target.load.scenarios.iter_mut().for_each(|file| *file = folder.join(expand_home(&file)));
+        target.cwd = Some(target.cwd.as_ref().map_or(folder.to_owned(), |cwd| folder.join(expand_home(cwd))));
+        expand_home_in(&mut target.command);
         Ok(target)
     }
 

@@ -47,7 +47,7 @@ pub(crate) fn register_secrets(target: &Config, scrubber: &Scrubber) {
     }
     target.env.iter().for_each(|(name, value)| given.named(name, value, Unnamed::KeyLike));
     [&target.command, &target.reset].into_iter().for_each(|words| given.words(words));
-    let urls = target.url.iter().chain(target.policy.replicas.iter().map(|replica| &replica.url));
+    let urls = target.url.iter().chain(&target.proxy).chain(target.policy.replicas.iter().map(|replica| &replica.url));
     urls.for_each(|url| given.within(url));
     for (name, value) in std::env::vars_os().filter(|_| target.inherit_env) {
         inherited.named(&name.to_string_lossy(), &value.to_string_lossy(), Unnamed::SurelyAKey);
