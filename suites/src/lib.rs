@@ -43,6 +43,7 @@ mod sse;
 mod stateless;
 mod stdio;
 mod subscriptions;
+mod task_extension;
 mod tasks;
 mod tools;
 pub mod unautomated;
@@ -83,6 +84,7 @@ const AREAS: &[&[Check]] = &[
     elicitation::CHECKS,
     mrtr::CHECKS,
     tasks::CHECKS,
+    task_extension::CHECKS,
     sandboxed::CHECKS,
 ];
 

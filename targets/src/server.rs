@@ -20,6 +20,7 @@ pub struct Server {
     pub(crate) layer: Layer,
     pub(crate) orders: Orders,
     pub(crate) tasks: Tasks,
+    pub(crate) extension_tasks: crate::protocol::task_extension::Tasks,
     pub(crate) production: Production,
     /// Notifications of changes, for every client that asked for them.
     pub(crate) changes: broadcast::Sender<Value>,
@@ -35,7 +36,15 @@ impl Server {
         }
         let layer = Layer::new(fault, &mut settings);
         let (production, changes) = (Production::new(&settings)?, broadcast::Sender::new(UNDELIVERED_CHANGES));
-        Ok(Arc::new(Self { settings, layer, orders: Orders::default(), tasks: Tasks::default(), production, changes }))
+        Ok(Arc::new(Self {
+            settings,
+            layer,
+            orders: Orders::default(),
+            tasks: Tasks::default(),
+            extension_tasks: Default::default(),
+            production,
+            changes,
+        }))
     }
 
     pub(crate) fn announce(&self, method: &str, params: Value) {

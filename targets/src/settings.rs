@@ -35,6 +35,7 @@ pub struct Settings {
     pub asking: asking::Settings,
     #[default(true)]
     pub offers_tasks: bool,
+    pub offers_task_extension: bool,
     pub production: production::Settings,
 }
 

@@ -40,6 +40,7 @@ pub fn mirrored(message: &Value, surface: &Surface) -> HeaderMap {
     match message["method"].as_str() {
         Some("resources/read") => pairs.push((NAME.to_owned(), &params["uri"])),
         Some("prompts/get") => pairs.push((NAME.to_owned(), &params["name"])),
+        Some("tasks/get" | "tasks/update" | "tasks/cancel") => pairs.push((NAME.to_owned(), &params["taskId"])),
         Some("tools/call") => {
             pairs.push((NAME.to_owned(), &params["name"]));
             let tool = params["name"].as_str().and_then(|name| surface.tool(name));

@@ -9,7 +9,7 @@ use crate::session::varying_span;
 
 const ACCESS_CONTROL: &str = "basic/utilities/tasks#task-isolation-and-access-control";
 /// Ids that differ in fewer characters are counters, clock readings, or too short to be secret.
-const FEWEST_VARYING: usize = 6;
+pub(crate) const FEWEST_VARYING: usize = 6;
 
 /// Tasks can be bound to a caller only where the caller shows a credential.
 fn require_anonymity(cx: &Cx) -> Verdict {

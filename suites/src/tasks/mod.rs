@@ -8,6 +8,7 @@ mod outcome;
 mod setup;
 mod status;
 
+pub(crate) use self::access::FEWEST_VARYING;
 use crate::prelude::*;
 
 pub(crate) const CHECKS: &[Check] = &[

@@ -40,6 +40,7 @@ mod sse;
 mod stateless;
 mod stdio;
 mod subscriptions;
+mod task_extension;
 mod tasks;
 mod tools;
 mod versioning;
@@ -83,6 +84,7 @@ const FAULTS: &[&[Fault]] = &[
     mrtr::FAULTS,
     tasks::FAULTS,
     behaviour::FAULTS,
+    task_extension::FAULTS,
     sandboxed::FAULTS,
     fuzz::FAULTS,
     load::FAULTS,
@@ -98,6 +100,7 @@ const PROFILES: &[&[Profile]] = &[
     sampling::PROFILES,
     elicitation::PROFILES,
     behaviour::PROFILES,
+    task_extension::PROFILES,
     large::PROFILES,
     sandboxed::PROFILES,
     production::PROFILES,

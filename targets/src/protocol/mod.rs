@@ -9,6 +9,7 @@ pub mod pages;
 mod routes;
 pub mod stateless;
 pub mod subscriptions;
+pub mod task_extension;
 pub mod tasks;
 
 pub use envelope::{Origin, dispatch, handle, parse, receive};

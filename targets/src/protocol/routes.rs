@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{handshake, logging, pages, stateless, subscriptions, tasks};
+use super::{handshake, logging, pages, stateless, subscriptions, task_extension, tasks};
 use crate::call::Call;
 use crate::orders::{completion, prompts, resources, tool};
 use crate::rpc::{Answer, Error};
@@ -32,6 +32,7 @@ async fn serve_stateless(call: &Call) -> Answer {
     stateless::admit(call)?;
     let result = match call.method() {
         "server/discover" => Ok(stateless::discover(call)),
+        _ if task_extension::concerns(call) => task_extension::serve(call).await,
         "subscriptions/listen" => subscriptions::listen(call).await,
         _ => serve_feature(call).await,
     };

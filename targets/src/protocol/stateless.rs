@@ -29,7 +29,11 @@ pub fn admit(call: &Call) -> Result<(), Error> {
 
 pub fn discover(call: &Call) -> Value {
     let settings = &call.server.settings;
-    json!({"supportedVersions": settings.revisions, "capabilities": settings.capabilities, "instructions": INSTRUCTIONS})
+    let mut capabilities = settings.capabilities.clone();
+    if settings.offers_task_extension {
+        capabilities["extensions"][super::task_extension::EXTENSION] = json!({});
+    }
+    json!({"supportedVersions": settings.revisions, "capabilities": capabilities, "instructions": INSTRUCTIONS})
 }
 
 pub fn complete(call: &Call, mut result: Value) -> Value {

@@ -23,6 +23,9 @@ pub fn validate(headers: &HeaderMap, message: &Value, settings: &Settings) -> Re
     }
     match message["method"].as_str() {
         Some("resources/read") if params["uri"].is_string() => matches(headers, "mcp-name", &params["uri"]),
+        Some("tasks/get" | "tasks/update" | "tasks/cancel") if !version.is_null() && params["taskId"].is_string() => {
+            matches(headers, "mcp-name", &params["taskId"])
+        }
         Some("prompts/get" | "tools/call") if params["name"].is_string() => {
             matches(headers, "mcp-name", &params["name"])?;
             let tool =
