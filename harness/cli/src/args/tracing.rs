@@ -30,7 +30,10 @@ impl TraceArgs {
     /// The flags that the command which repeats a run needs.
     #[cfg(feature = "load")]
     pub fn words(&self) -> Vec<String> {
-        [super::words::flag("--otlp", &self.otlp), super::words::flag("--otlp-rate", self.otlp_rate)].concat()
+        use super::words::flag;
+        let otlp =
+            self.otlp.iter().map(|url| url.as_ref().map_or(vec!["--otlp".to_owned()], |url| flag("--otlp", [url])));
+        otlp.chain([flag("--otlp-rate", self.otlp_rate)]).flatten().collect()
     }
 
     /// `usual` is the least time between traced calls, unless a rate is given.

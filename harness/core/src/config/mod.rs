@@ -114,6 +114,9 @@ impl Config {
             Some(url) if self.sandbox.is_some() && !is_on_loopback(&url.replace(PORT, "1")) => {
                 "with --sandbox the URL must be the launched server's own, such as http://127.0.0.1:{port}/mcp"
             }
+            _ if self.sandbox.is_some() && self.proxy.as_ref().is_some_and(|proxy| !proxy.is_empty()) => {
+                "a proxy cannot reach a server in the sandbox; leave out --proxy or --sandbox"
+            }
             None if passes_port => "the command takes {port}, so it needs a URL such as http://127.0.0.1:{port}/mcp",
             Some(url) if url.contains(PORT) && !passes_port => {
                 "the URL has {port}, so a command must pass {port} to the server, as an argument or in `env`"

@@ -76,6 +76,7 @@ fn only_a_launched_server_on_loopback_can_be_unlocked() {
     let server = Running::start(&[]);
     run(&format!("check --sandbox --url {}", server.url)).exits(2).says("only a server that mcpgrill launches");
     run("check --sandbox --url http://shop.invalid/mcp -- sleep 9").exits(2).says("the launched server's own");
+    run("check --sandbox --proxy http://127.0.0.1:9 -- sleep 9").exits(2).says("a proxy cannot reach");
     run(&format!("check --sandbox --url {} -- sleep 9", server.url)).exits(3).says("something else already listens");
     let folder = Folder::new();
     folder
