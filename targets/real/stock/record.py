@@ -22,8 +22,6 @@ ROOT = HERE.parents[2]
 TABLE = ROOT / "suites/src/sdk/stock.tsv"
 HEADING = "# Written by targets/real/stock/record.py. A failure's last column, if any, is the release that fixes it."
 STATELESS_REVISION = "2026-07-28"
-# Its results are about other checks, so they stay when only some run again.
-SERVER_SURVIVES = "robustness/server-survives"
 
 
 @dataclass
@@ -48,7 +46,7 @@ class Recorder:
     mcpgrill: Path
     folder: Path
     reuse: bool
-    again: list[str]
+    only: list[str]
 
     def ask(self, *words: str | Path) -> Any:
         return json.loads(subprocess.run([self.mcpgrill, "stock", *words], check=True, stdout=subprocess.PIPE).stdout)
@@ -58,6 +56,10 @@ class Recorder:
         if not ran.stdout or not (report := json.loads(ran.stdout))["revisions"] or report.get("partial"):
             raise SystemExit(f"{file}: {ran.stderr.decode()}")
         return report
+
+    def read(self, recording: Recording, reports: list[Path]) -> None:
+        recording.failures = self.ask("failures", *reports)
+        recording.passed = {it["id"] for file in reports for it in results(file, "pass")}
 
     def record(self, recording: Recording, command: list[str]) -> None:
         folder = self.folder / f"{recording.sdk.name}-{recording.version}"
@@ -71,18 +73,12 @@ class Recorder:
             file = folder / f"{name}.report.json"
             if not (self.reuse and file.exists()):
                 file.write_text(json.dumps(self.report(file, *words)))
-            elif self.again and name in recording.modes:
-                report = json.loads(file.read_text())
-                kept = [it for it in report["results"] if not any(fnmatch(it["id"], glob) for glob in self.again)]
-                # Each revision costs a launch, so checks that are known run only where they ran before.
-                known = {f"--revision={it['revision']}" for it in report["results"] if it not in kept}
-                is_known = all(any(fnmatch(it["id"], glob) for it in report["results"]) for glob in self.again)
-                flags = [*(f"--only={glob}" for glob in self.again), *(known if is_known else [])]
-                anew = self.report(file, words[0], *flags, *words[1:])
-                deaths = [it for it in report["results"] if it["id"] == SERVER_SURVIVES and it not in kept]
-                file.write_text(json.dumps(report | {"results": kept + deaths + anew["results"]}))
             return file
 
+        if self.only:
+            flags = [f"--only={glob}" for glob in self.only]
+            self.read(recording, [run(f"{mode}-only", "check", *flags, *target(mode)) for mode in recording.modes])
+            return
         usual = recording.modes[0]
         reports = [run(mode, "check", "--skip=clients/*", *target(mode)) for mode in recording.modes]
         first = json.loads(reports[0].read_text())
@@ -94,8 +90,7 @@ class Recorder:
         lacking = {it["id"] for it in first["results"] if it.get("reason", "").startswith("the server declares ")}
         only = [f"--only={check}" for check in sorted(lacking | {"errors/*"})]
         reports.append(run(f"{usual}-tools-only", "check", *only, *target(usual, "tools-only")))
-        recording.failures = self.ask("failures", *reports)
-        recording.passed = {it["id"] for file in reports for it in results(file, "pass")}
+        self.read(recording, reports)
         if usual != "stdio":
             unguarded = run(f"{usual}-unguarded", "check", "--only=*origin*", *target(usual, "unguarded"))
             exposed = {it["id"] for it in results(unguarded, "fail")}
@@ -139,15 +134,26 @@ def rows(recording: Recording, following: list[Recording]) -> list[list[str]]:
     ]
 
 
+def merged(old: str, new: list[list[str]], only: list[str]) -> list[list[str]]:
+    """A release's rows in the table, with the failures of the checks that ran again replaced."""
+    release, *fails = new
+    table = next((it for it in old.strip().split("\n\n") if it.startswith("\t".join(release) + "\n")), None)
+    if table is None:
+        raise SystemExit(f"the table has no {' '.join(release)}; run without --only")
+    kept = [line.split("\t") for line in table.splitlines()]
+    kept = [row for row in kept if row[0] != "fails" or not any(fnmatch(row[1], glob) for glob in only)]
+    return kept + [row for row in fails if row[:3] not in [it[:3] for it in kept]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mcpgrill", type=Path, default=ROOT / "target/debug/mcpgrill")
     parser.add_argument("--folder", type=Path, default=ROOT / "target/stock", help="where the SDKs are installed")
     parser.add_argument("--reuse", action="store_true", help="keep the reports that an earlier run left there")
-    parser.add_argument("--again", action="append", default=[], metavar="GLOB", help="with --reuse, the checks to run")
+    parser.add_argument("--only", action="append", default=[], metavar="GLOB", help="renew the rows of these checks")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    recorder = Recorder(options.mcpgrill.resolve(), options.folder.resolve(), options.reuse, options.again)
+    recorder = Recorder(options.mcpgrill.resolve(), options.folder.resolve(), options.reuse, options.only)
     recordings, commands = [], []
     for sdk in (Sdk(**entry) for entry in tomllib.loads((HERE / "releases.toml").read_text())["sdk"]):
         for version in sdk.releases:
@@ -157,7 +163,9 @@ def main() -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
         outcomes = pool.map(recorder.record, recordings, commands)
     list(outcomes)  # Raises the first error, once the others have left their reports for --reuse.
-    tables = (rows(recording, recordings[index + 1 :]) for index, recording in enumerate(recordings))
+    tables = [rows(recording, recordings[index + 1 :]) for index, recording in enumerate(recordings)]
+    if options.only:
+        tables = [merged(TABLE.read_text(), table, options.only) for table in tables]
     TABLE.write_text("\n\n".join([HEADING, *("\n".join(map("\t".join, table)) for table in tables)]) + "\n")
 
 
