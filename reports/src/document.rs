@@ -28,7 +28,7 @@ impl Document {
     pub fn render(&self, format: Format) -> String {
         match (format, self) {
             (Format::Terminal { verbose }, Self::Report(report)) => terminal::render(report, verbose),
-            (Format::Terminal { verbose }, _) => terminal::page::render(&self.page(verbose)),
+            (Format::Terminal { verbose }, _) => terminal::page::render(self.page(verbose)),
             (Format::Json, Self::Report(report)) => json::render(report),
             (Format::Json, Self::Diff(diff)) => json::render_as("diff", diff),
             (Format::Json, Self::Matrix(matrix)) => json::render_as("matrix", &matrix.with_results()),
@@ -58,9 +58,7 @@ impl Document {
 
     fn page(&self, in_full: bool) -> Page {
         match self {
-            Self::Report(report) => {
-                Page::of_report(report, in_full, terminal::plain_figures(report), terminal::plain_checklist(report))
-            }
+            Self::Report(report) => Page::of_report(command(self), report, in_full),
             Self::Diff(diff) => Page::of_diff(diff, in_full),
             Self::Matrix(matrix) => Page::of_matrix(matrix, in_full),
         }

@@ -56,8 +56,12 @@ impl<'a> Finding<'a> {
 
     /// The checks that fail for the same cause as the example, in a few words.
     pub fn consequences(&self) -> Option<String> {
-        let ids = self.results.iter().map(|result| &result.id).filter(|id| **id != self.example().id);
-        Some(words::some_of(ids.collect::<BTreeSet<_>>(), NAMED_CONSEQUENCES)).filter(|ids| !ids.is_empty())
+        Some(words::some_of(self.explained(), NAMED_CONSEQUENCES)).filter(|ids| !ids.is_empty())
+    }
+
+    /// The ids of all those checks.
+    pub fn explained(&self) -> BTreeSet<&'a str> {
+        self.results.iter().map(|result| result.id.as_str()).filter(|id| *id != self.example().id).collect()
     }
 
     /// The failures of the example's own check.

@@ -18,7 +18,6 @@ pub struct Counts {
     pub passed: usize,
     pub failed: usize,
     pub untested: usize,
-    pub not_applicable: usize,
 }
 
 impl Counts {
@@ -33,7 +32,6 @@ impl Counts {
             passed: number(&[Status::Pass]),
             failed: number(&[Status::Fail]),
             untested: number(&[Status::Untested, Status::Error]),
-            not_applicable: number(&[Status::NotApplicable]),
         }
     }
 }

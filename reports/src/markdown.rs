@@ -34,11 +34,11 @@ pub fn render(page: &Page) -> String {
 fn block(block: &Block) -> String {
     match block {
         Block::Table(rows) => table(rows),
-        Block::Note(note) => format!("{}\n\n", inline(note)),
-        Block::Verbatim(text) => fenced(text),
+        Block::Note(_, note) => format!("{}\n\n", inline(note)),
+        Block::Facts(facts) => facts.iter().map(|(label, text)| format!("{label}: {}\n\n", inline(text))).collect(),
         Block::Failure(failure) => card(failure),
         Block::Rewording(rewording) => reworded(rewording),
-        Block::Coverage(_) | Block::Plots(_) | Block::Filtered(_) => String::new(),
+        _ => String::new(),
     }
 }
 

@@ -24,6 +24,12 @@ impl Cell {
     pub fn new(tone: Tone, text: impl Display) -> Self {
         Self { tone, text: text.to_string().replace(['\n', '\t'], " ") }
     }
+
+    /// A main line and remarks on it, for a table that only HTML draws.
+    pub fn lines(lines: impl IntoIterator<Item = String>) -> Self {
+        let lines: Vec<_> = lines.into_iter().map(|line| Self::from(line).text).collect();
+        Self { tone: Tone::Plain, text: lines.join("\n") }
+    }
 }
 
 impl<T: Display> From<T> for Cell {
@@ -52,6 +58,10 @@ impl Table {
             Column { title: figures.unwrap_or(title.as_ref()).to_owned(), is_numeric: figures.is_some() }
         };
         Self { columns: titles.into_iter().map(column).collect(), rows: Vec::new() }
+    }
+
+    pub fn has_titles(&self) -> bool {
+        self.columns.iter().any(|column| !column.title.is_empty())
     }
 
     pub fn row<T: Into<Cell>>(&mut self, cells: impl IntoIterator<Item = T>) {

@@ -1,4 +1,4 @@
-//! How many checks ended each way. The table of revisions and the last line both count here, so they agree.
+//! How many checks ended each way. The verdict and every table count here, so they agree.
 
 use std::collections::BTreeMap;
 
@@ -19,6 +19,21 @@ pub enum Standing {
     NotApplicable,
 }
 
+impl Standing {
+    pub fn of(report: &Report, result: &CheckResult) -> Self {
+        match result.status {
+            Status::Fail if report.gates(result) => Self::Failed,
+            Status::Fail if result.accepted.is_some() => Self::Accepted,
+            Status::Fail if report.leaves_to_the_sdk(result) => Self::LeftToTheSdk,
+            Status::Fail => Self::Warned,
+            Status::Error => Self::Broken,
+            Status::Pass => Self::Passed,
+            Status::Untested => Self::Untested,
+            Status::NotApplicable => Self::NotApplicable,
+        }
+    }
+}
+
 /// Each check counts once, by its gravest result.
 pub struct Totals<'a>(BTreeMap<&'a str, Standing>);
 
@@ -26,20 +41,15 @@ impl<'a> Totals<'a> {
     pub fn of(report: &Report, results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
         let mut gravest = BTreeMap::new();
         for result in results {
-            let standing = match result.status {
-                Status::Fail if report.gates(result) => Standing::Failed,
-                Status::Fail if result.accepted.is_some() => Standing::Accepted,
-                Status::Fail if report.leaves_to_the_sdk(result) => Standing::LeftToTheSdk,
-                Status::Fail => Standing::Warned,
-                Status::Error => Standing::Broken,
-                Status::Pass => Standing::Passed,
-                Status::Untested => Standing::Untested,
-                Status::NotApplicable => Standing::NotApplicable,
-            };
+            let standing = Standing::of(report, result);
             let kept = gravest.entry(result.id.as_str()).or_insert(standing);
             *kept = standing.min(*kept);
         }
         Self(gravest)
+    }
+
+    pub fn standing(&self, id: &str) -> Option<Standing> {
+        self.0.get(id).copied()
     }
 
     pub fn count(&self, standings: &[Standing]) -> usize {

@@ -22,7 +22,15 @@ pub struct Card {
     pub revisions: String,
     pub title: String,
     pub link: Option<String>,
+    /// The evidence as the formats of plain text list it.
     pub fields: Vec<Field>,
+    /// The failure that stands for the rest, and one for each other subject. HTML lays them out itself.
+    pub example: Box<CheckResult>,
+    pub further: Vec<CheckResult>,
+    /// The checks that fail for the same cause.
+    pub explains: Vec<String>,
+    /// HTML shows more than its heading.
+    pub is_open: bool,
 }
 
 impl Card {
@@ -49,6 +57,10 @@ impl Card {
             title: example.title.clone(),
             link: example.link.clone().filter(|link| is_plain_link(link)),
             fields,
+            example: Box::new(example.clone()),
+            further: cases[1..].iter().copied().cloned().collect(),
+            explains: finding.explained().into_iter().map(str::to_owned).collect(),
+            is_open: finding.gates,
         }
     }
 

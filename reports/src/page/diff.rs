@@ -1,30 +1,49 @@
 //! The page of a diff.
 
-use super::{Block, Card, Page, Plot, Rewording};
+use super::{Block, Card, Page, Plot, Rewording, Section, Tally};
 use crate::Diff;
 use crate::diff::{Change, ChangeKind};
 use crate::finding::Finding;
 use crate::table::{Cell, Table, Tone};
 
 impl Page {
+    /// What got worse comes first.
     pub fn of_diff(diff: &Diff, in_full: bool) -> Self {
-        let mut page = Self::new(format!("{} compared with {}", diff.new, diff.old), diff.conclusion());
-        for changes in diff.changes.chunk_by(|a, b| a.kind == b.kind) {
-            let mut table = Table::new(["", "", ""]);
-            changes.iter().for_each(|change| table.row([mark(change), (&change.name).into(), (&change.detail).into()]));
-            let rewordings = changes.iter().filter_map(rewording).map(Block::Rewording);
-            page.add(changes[0].kind.title(), [Block::Table(table)].into_iter().chain(rewordings));
-        }
+        let title = format!("From {} (old) to {} (new)", diff.old, diff.new);
+        let mut page = Self::new("diff", title, diff.conclusion());
+        page.overview = vec![Block::Sides(diff.old.clone(), diff.new.clone()), Block::Tally(tally(diff))];
+        let is_worse =
+            |it: &Change| it.regression || matches!(it.kind, ChangeKind::NewFailure | ChangeKind::NewFinding);
+        let kinds = diff.changes.chunk_by(|a, b| a.kind == b.kind);
+        let (worse, others): (Vec<_>, Vec<_>) = kinds.partition(|changes| changes.iter().any(is_worse));
         let findings = Finding::among(diff.results.iter(), |result| diff.is_regression(result));
-        page.add(
-            "The new failures in full",
-            findings.iter().map(|finding| Block::Failure(Card::new(finding, in_full))),
-        );
-        page.add("Figures", [Block::Table(figures(diff))]);
-        page.add("", diff.series.iter().map(|series| Block::Plots(Plot::compared(&series.old, &series.new))));
-        page.add("Notes", diff.notes.iter().cloned().map(Block::Note));
+        let cards = findings.iter().map(|finding| Block::Failure(Card::new(finding, in_full)));
+        let plots = diff.series.iter().map(|series| Block::Plots(Plot::compared(&series.old, &series.new)));
+        page.add(worse.into_iter().map(changes));
+        page.add([Section::new("The new failures in full", cards)]);
+        page.add(others.into_iter().map(changes));
+        page.add([
+            Section::new("Notes", diff.notes.iter().map(|note| Block::Note(Tone::Dim, note.clone()))),
+            Section::new("Figures", [Block::Table(figures(diff))].into_iter().chain(plots)),
+        ]);
         page
     }
+}
+
+fn tally(diff: &Diff) -> Tally {
+    let groups =
+        [(Tone::Bad, "regressed"), (Tone::Warn, "warned"), (Tone::Good, "improved"), (Tone::Dim, "only changed")];
+    let number = |tone| diff.changes.iter().filter(|change| mark(change).tone == tone).count();
+    let present = groups.into_iter().filter(|(tone, _)| number(*tone) > 0);
+    Tally(present.map(|(tone, word)| (number(tone), word, tone)).collect())
+}
+
+/// They are all of one kind.
+fn changes(changes: &[Change]) -> Section {
+    let mut table = Table::new(["", "", ""]);
+    changes.iter().for_each(|change| table.row([mark(change), (&change.name).into(), (&change.detail).into()]));
+    let rewordings = changes.iter().filter_map(rewording).map(Block::Rewording);
+    Section::new(changes[0].kind.title(), [Block::Table(table)].into_iter().chain(rewordings)).counting(changes.len())
 }
 
 fn figures(diff: &Diff) -> Table {

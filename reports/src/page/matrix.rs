@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use mcpgrill_core::report::{CheckResult, Level, Report, Status};
 use mcpgrill_protocol::Revision;
 
-use super::{Block, Page};
-use crate::Matrix;
+use super::{Block, Card, Page, Section, clients};
+use crate::finding::Finding;
 use crate::grade::Counts;
 use crate::table::{Cell, Table, Tone};
 use crate::words::{count, revisions, some_of};
+use crate::{Conclusion, Ending, Matrix};
 
 /// One check's results in each target.
 struct Row<'a> {
@@ -32,30 +33,69 @@ impl Page {
     pub fn of_matrix(matrix: &Matrix, in_full: bool) -> Self {
         let reports = &matrix.reports;
         let names = reports.iter().map(|report| &report.target).chain(matrix.untested.keys());
-        let mut page = Self::new(some_of(names, 6), matrix.conclusion());
+        let mut page = Self::new("matrix", some_of(names, 6), matrix.conclusion());
+        page.overview.push(Block::Table(verdicts(matrix)));
         let mut rows = Row::all(reports);
         rows.sort_by_cached_key(|row| (row.rank(), row.level()));
-        let shown = if in_full { rows.len() } else { rows.partition_point(|row| row.rank() < Rank::NeverFails) };
-        let mut table = Table::new(["check".to_owned(), "level".to_owned()].into_iter().chain(titles(reports)));
-        rows[..shown].iter().for_each(|row| table.row(row.cells(reports)));
+        let (failing, passing) = rows.split_at(rows.partition_point(|row| row.rank() < Rank::NeverFails));
+        let table = |rows: &[Row]| {
+            let mut table = Table::new(["check".to_owned(), "level".to_owned()].into_iter().chain(titles(reports)));
+            rows.iter().for_each(|row| table.row(row.cells(reports)));
+            table
+        };
+        let mut main = table(failing);
         for revision in reports.iter().flat_map(|report| &report.revisions).collect::<BTreeSet<_>>() {
             let label = [Cell::new(Tone::Strong, format!("revision {revision}")), Level::Must.into()];
-            table.row(label.into_iter().chain(reports.iter().map(|report| total(report, *revision))));
+            main.row(label.into_iter().chain(reports.iter().map(|report| total(report, *revision))));
         }
         let differing = rows.partition_point(|row| row.rank() == Rank::Differs);
         let notes = [
             (differing > 0).then(|| format!("The targets differ in {}, shown first.", count(differing, "check"))),
-            (shown < rows.len()).then(|| {
-                format!("No target fails {}, which --verbose shows.", count(rows.len() - shown, "more check"))
-            }),
+            (!in_full && !passing.is_empty())
+                .then(|| format!("No target fails {}, which --verbose shows.", count(passing.len(), "more check"))),
         ];
-        page.add("", [Block::Table(table)].into_iter().chain(notes.into_iter().flatten().map(Block::Note)));
-        page.add("Clients", [Block::Table(crate::clients::side_by_side(reports))]);
-        for report in reports.iter().filter(|_| in_full) {
-            page.add_failures(&format!("Failures of {}", report.target), report, false);
+        let notes = notes.into_iter().flatten().map(|note| Block::Note(Tone::Dim, note));
+        let guide = Block::Guide("The `revision` rows count the `must` rules of one revision alone.".to_owned());
+        let blocks = [legend(), Block::Table(main), guide].into_iter().chain(notes);
+        page.add([Section::new("", blocks).named("Side by side")]);
+        page.add([Section::new("Clients", [clients::legend(), Block::Table(crate::clients::side_by_side(reports))])]);
+        if in_full {
+            page.add(reports.iter().map(failures));
+            page.add([Section::new("No target fails these", [Block::Table(table(passing))])
+                .counting(passing.len())
+                .folded()]);
         }
         page
     }
+}
+
+fn verdicts(matrix: &Matrix) -> Table {
+    let mut table = Table::new(["", "", ""]);
+    let mut row = |name: &str, ending: Ending, text: &str| {
+        table.row([Cell::new(Tone::Strong, name), Cell::new(ending.tone(), ending.word()), text.into()]);
+    };
+    for (name, conclusion) in titles(&matrix.reports).zip(matrix.reports.iter().map(Conclusion::of)) {
+        row(&name, conclusion.ending, &conclusion.headline);
+    }
+    matrix.untested.keys().for_each(|name| row(name, Ending::CannotTest, ""));
+    table
+}
+
+fn legend() -> Block {
+    Block::Legend(vec![
+        (Cell::new(Tone::Bad, "FAIL"), "fails the run"),
+        (Cell::new(Tone::Warn, "warn"), "fails, but not the run"),
+        (Cell::new(Tone::Good, "pass"), "holds"),
+        (Cell::new(Tone::Dim, "untested"), "something was missing"),
+        (Cell::new(Tone::Dim, "n/a"), "the server lacks the capability"),
+        (Cell::new(Tone::Dim, "-"), "none of its revisions or transports has the rule"),
+    ])
+}
+
+fn failures(report: &Report) -> Section {
+    let card = |finding: &Finding| Block::Failure(Card { is_open: false, ..Card::new(finding, false) });
+    let stale = report.stale.iter().map(|entry| Block::Note(Tone::Bad, format!("the baseline's {entry} passes")));
+    Section::new(format!("To fix in {}", report.target), Finding::all(report).iter().map(card).chain(stale))
 }
 
 /// They name the transport where the targets differ in it.

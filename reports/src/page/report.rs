@@ -1,12 +1,14 @@
 //! The page of one run.
 
-use mcpgrill_core::report::{Kind, Report};
+use mcpgrill_core::report::{Kind, Report, Status};
 use mcpgrill_protocol::surface::Surface;
 use serde_json::Value;
 
-use super::{Area, Block, Card, Filtered, Page};
-use crate::finding::{Finding, Gap};
+use super::{Block, Filtered, Page, Section, Tally};
+use super::{checklist, clients, findings, fuzz, load, scenarios, traces, traffic};
+use crate::finding::Gap;
 use crate::table::{Cell, Table, Tone};
+use crate::totals::{Standing, Totals};
 use crate::words::{one_line, some_of};
 use crate::{Conclusion, grade, scope};
 
@@ -14,52 +16,77 @@ const NAMED_CHECKS: usize = 3;
 const DESCRIPTION_BYTES: usize = 160;
 
 impl Page {
-    /// `figures` and `checklist` are laid out already.
-    pub fn of_report(report: &Report, in_full: bool, figures: String, checklist: String) -> Self {
-        let mut page = Self::new(grade::subject(report), Conclusion::of(report));
+    pub fn of_report(command: &'static str, report: &Report, in_full: bool) -> Self {
+        let mut page = Self::new(command, grade::subject(report), Conclusion::of(report));
         let run = &report.run;
-        page.footer = format!("mcpgrill {}, {}, {:.1} s", run.version, run.started, run.seconds);
-        page.add("", [Block::Table(grade::table(report))]);
-        page.add("", scope::lines(report).iter().map(|(label, text)| Block::Note(format!("{label}: {text}"))));
-        report.load.iter().for_each(|load| page.add_load(report, load, in_full));
-        page.add("", [Block::Verbatim(figures)]);
-        if report.kind == Kind::Check {
-            page.add("Coverage of the specification", [Block::Coverage(Area::all(report))]);
-        }
-        page.add("Clients", [Block::Table(crate::clients::table(report, in_full))]);
-        if report.load.is_none() {
-            page.add_failures("Failures", report, in_full);
-        }
-        page.add("Not tested", [Block::Table(gaps(report, in_full))]);
-        page.add("", [Block::Verbatim(checklist)]);
+        page.footer = format!(
+            "Made by mcpgrill {}. The run began at {} and took {:.1} s.",
+            run.version, run.started, run.seconds
+        );
+        page.overview.push(match &report.load {
+            Some(load) => load::overview(load),
+            None => Block::Tally(Tally::of(report, &report.results)),
+        });
+        page.overview.extend(scope::tools_called(report).map(Block::Guide));
+
+        page.add(findings::gating(report, in_full));
+        page.add([Section::new("To test more", report.next_step.clone().map(|step| Block::Note(Tone::Plain, step)))]);
+        page.add([Section::new("Notes", report.notes.iter().map(|note| Block::Note(Tone::Warn, note.clone())))]);
+        // What a command is run for comes before the warnings.
+        page.add(scenarios::section(report));
+        page.add(traffic::section(report));
+        page.add(findings::others(report, in_full));
+        page.add(report.load.iter().flat_map(load::sections));
+        page.add([clients::section(report, in_full), revisions(report)]);
+        page.add(checklist::section(report));
+        page.add(fuzz::sections(report));
+        page.add([coverage(report), gaps(report, in_full)]);
+        page.add(traces::section(report));
         if in_full {
-            page.add("What the server offers", report.surface.iter().map(offers).map(Block::Table));
-            page.add("All results", [Block::Filtered(Filtered::results(report))]);
+            let offered = report.surface.iter().map(offers).map(Block::Table);
+            let all = Section::new("Filter all checks", [Block::Filtered(Filtered::checks(report))]);
+            page.add([Section::new("What the server offers", offered).folded(), all]);
         }
         page
     }
-
-    pub(super) fn add_failures(&mut self, title: &str, report: &Report, in_full: bool) {
-        self.add(title, Finding::all(report).iter().map(|finding| Block::Failure(Card::new(finding, in_full))));
-        self.add("In the baseline but no longer failing", [Block::Verbatim(report.stale.join("\n"))]);
-    }
 }
 
-fn gaps(report: &Report, in_full: bool) -> Table {
-    let mut table = Table::new(["why, and what would test it", "checks"]);
-    for gap in Gap::all(report) {
+fn revisions(report: &Report) -> Section {
+    let guide = "A check counts once in each revision that has its rule. In the last row, as at the top of the page, \
+        it counts once in all, by its worst result.";
+    let guide = (report.revisions.len() > 1).then(|| Block::Guide(guide.to_owned()));
+    Section::new("Revisions", guide.into_iter().chain([Block::Table(grade::table(report))]))
+}
+
+fn coverage(report: &Report) -> Section {
+    let facts = scope::lines(report).into_iter().filter(|(label, _)| ["SDK", "tools"].contains(label));
+    let areas = (report.kind == Kind::Check).then(|| Block::Coverage(Tally::by_area(report)));
+    Section::new("Coverage", [Block::Facts(facts.collect())].into_iter().chain(areas))
+}
+
+fn gaps(report: &Report, in_full: bool) -> Section {
+    let totals = Totals::of(report, &report.results);
+    let untested = report.results.iter().filter(|result| {
+        matches!(
+            (totals.standing(&result.id), result.status),
+            (Some(Standing::Untested), Status::Untested) | (Some(Standing::Broken), Status::Error)
+        )
+    });
+    let gaps = Gap::group(untested);
+    let mut table = Table::new(["why, and what would test it", ">count", "checks"]);
+    for gap in &gaps {
         let ids = some_of(&gap.ids, if in_full { usize::MAX } else { NAMED_CHECKS });
-        table.row([gap.reason.into(), Cell::new(Tone::Dim, ids)]);
+        table.row([gap.reason.into(), gap.ids.len().into(), Cell::new(Tone::Dim, ids)]);
     }
-    table
+    Section::new("Not tested", [Block::Table(table)]).counting(gaps.iter().map(|gap| gap.ids.len()).sum()).folded()
 }
 
 fn offers(surface: &Surface) -> Table {
-    let mut table = Table::new(["kind", "name", "description"]);
+    let mut table = Table::new(["name", "kind", "description"]);
     let mut add = |kind: &str, key: &str, item: &Value| {
         let description = one_line(item["description"].as_str().unwrap_or_default(), DESCRIPTION_BYTES);
         let name = item[key].as_str().unwrap_or_default();
-        table.row([Cell::new(Tone::Dim, kind), Cell::new(Tone::Strong, name), description.into()]);
+        table.row([Cell::new(Tone::Strong, name), Cell::new(Tone::Dim, kind), description.into()]);
     };
     for tool in &surface.tools {
         add(if tool["annotations"]["readOnlyHint"] == true { "read-only tool" } else { "tool" }, "name", tool);

@@ -1,17 +1,12 @@
 //! The report as a server's author reads it in a terminal. The caller strips the colour where there is none.
 
-mod checklist;
 pub mod clients;
 mod failures;
-mod fuzz;
 mod load;
 pub mod offer;
 pub(crate) mod page;
 mod review;
-mod scenarios;
 mod style;
-mod traces;
-mod traffic;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +15,7 @@ use mcpgrill_core::report::{Kind, Report, Status};
 use self::style::{draw, field, heading, line, paint};
 use crate::conclusion::{Conclusion, Ending};
 use crate::finding::Gap;
+use crate::page::{checklist, fuzz, scenarios, traces, traffic};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{count, one_line, revisions, some_of};
 use crate::{grade, scope};
@@ -48,39 +44,19 @@ fn details(report: &Report, verbose: bool) -> String {
     let verdicts = draw(&grade::table(report));
     [
         if verdicts.is_empty() { verdicts } else { format!("\n{verdicts}") },
-        fuzz::section(report),
+        page::sections(fuzz::sections(report)),
         load::section(report),
-        scenarios::section(report),
-        traffic::section(report),
+        page::sections(scenarios::section(report)),
+        page::sections(traffic::section(report)),
         clients::section(report, verbose),
         failures::section(report, verbose),
         if verbose { listing(report, Status::Pass, "Passed") } else { String::new() },
         if verbose { listing(report, Status::NotApplicable, "Not applicable") } else { String::new() },
-        traces::section(report),
+        page::sections(traces::section(report)),
         untested(report, verbose),
-        checklist::section(report),
+        page::sections(checklist::section(report)),
     ]
     .concat()
-}
-
-/// The figures that have no tables, for the other formats to embed.
-pub(crate) fn plain_figures(report: &Report) -> String {
-    let sections = [fuzz::section, scenarios::section, traffic::section, traces::section, notes];
-    plain(&sections.map(|section| section(report)).concat())
-}
-
-pub(crate) fn plain_checklist(report: &Report) -> String {
-    plain(&checklist::section(report))
-}
-
-/// On a terminal they go to stderr instead.
-fn notes(report: &Report) -> String {
-    let lines: String = report.notes.iter().map(|note| line(Tone::Warn, note)).collect();
-    if lines.is_empty() { lines } else { heading("Notes") + &lines }
-}
-
-fn plain(styled: &str) -> String {
-    anstream::adapter::strip_str(styled).to_string().trim_matches('\n').to_owned()
 }
 
 /// One line for each check that has results with `status`.

@@ -1,29 +1,40 @@
 //! Drawing a page in a terminal.
 
 use super::style::{draw, field, heading, line, paint};
-use crate::page::{Block, Card, Page, Rewording};
+use crate::page::{Block, Card, Page, Rewording, Section};
 use crate::table::{Cell, Tone};
 
-pub fn render(page: &Page) -> String {
-    let mut text = paint(Tone::Strong, Cell::from(&page.title).text) + "\n";
-    for section in &page.sections {
-        let body: String = section.blocks.iter().map(block).collect();
-        if !body.is_empty() {
+pub fn render(page: Page) -> String {
+    let title = paint(Tone::Strong, Cell::from(&page.title).text);
+    format!("{title}\n{}{}", sections(page.sections), super::closing(&page.conclusion, ""))
+}
+
+pub(super) fn sections(sections: impl IntoIterator<Item = Section>) -> String {
+    let mut text = String::new();
+    for section in sections {
+        let mut body = String::new();
+        for (index, next) in section.blocks.iter().enumerate() {
+            let follows_facts = index > 0 && matches!(section.blocks[index - 1], Block::Facts(_));
+            body.extend((follows_facts && matches!(next, Block::Table(_))).then_some('\n'));
+            body += &block(next);
+        }
+        // A title such as "0 of 9 spans exported" tells something by itself.
+        if !body.is_empty() || section.blocks.is_empty() {
             text += &if section.title.is_empty() { "\n".to_owned() } else { heading(&section.title) };
             text += &body;
         }
     }
-    text + &super::closing(&page.conclusion, "")
+    text
 }
 
 fn block(block: &Block) -> String {
     match block {
         Block::Table(table) => draw(table),
-        Block::Note(note) => line(Tone::Dim, note),
-        Block::Verbatim(text) => text.lines().map(|text| line(Tone::Plain, text)).collect(),
+        Block::Note(tone, note) => line(*tone, note),
+        Block::Facts(facts) => facts.iter().map(|(label, text)| field(label, text)).collect(),
         Block::Failure(failure) => card(failure),
         Block::Rewording(rewording) => reworded(rewording),
-        Block::Coverage(_) | Block::Plots(_) | Block::Filtered(_) => String::new(),
+        _ => String::new(),
     }
 }
 

@@ -10,9 +10,9 @@ use crate::{Document, Format};
 
 pub const FORMATS: [Format; 6] =
     [Format::Terminal { verbose: true }, Format::Json, Format::Junit, Format::Sarif, Format::Markdown, Format::Html];
-const MARKUP: &str = "<b id=\"x\">a&amp;</b> ]]> \x1b]0;t\x07\u{9b}2J\0\u{202e}\u{ffff} `` [l](http://h.invalid) \
+pub const MARKUP: &str = "<b id=\"x\">a&amp;</b> ]]> \x1b]0;t\x07\u{9b}2J\0\u{202e}\u{ffff} `` [l](http://h.invalid) \
     ![i](//h.invalid) www.h.invalid *e* a\\|b | {0}\r\n\n```\n# h\n</details></pre></style><script>document.title='run'</script>";
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 fn assert_valid(schema: &str, json: &str) {
     let validator = jsonschema::options().should_validate_formats(true).build(&serde_json::from_str(schema).unwrap());
@@ -32,18 +32,6 @@ fn read_with(command: &mut Command, name: &str, text: &str) -> String {
 fn python(script: &str, text: &str) -> String {
     let mut python = Command::new(Path::new(ROOT).join("targets/real/.envs/readers/bin/python"));
     read_with(python.args(["-X", "utf8", "-c", script]), "report", text)
-}
-
-/// What `script` returns in the page. The page's own policy would forbid it, and so would hide a failure to escape.
-fn in_chromium(document: &Document, script: &str) -> Value {
-    let page = document.render(Format::Html).replace("Content-Security-Policy", "none");
-    let helper = "const all = (selector) => [...document.querySelectorAll(selector)]";
-    let probe = format!("<script>{helper}; document.documentElement.textContent = JSON.stringify({script})</script>");
-    let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"]);
-    let dom = read_with(&mut chromium, "report.html", &(page + &probe));
-    let json = dom.split_once("<html lang=\"en\">").and_then(|(_, rest)| rest.split_once("</html>")).expect(&dom).0;
-    serde_json::from_str(json).expect(json)
 }
 
 fn mixed() -> Document {
@@ -124,26 +112,4 @@ fn github_s_reader_finds_no_markup_of_the_server_in_markdown() {
     for (marked_up, plain) in documents(MARKUP).iter().zip(&documents("plain")) {
         assert_eq!(tags(marked_up), tags(plain));
     }
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn chromium_finds_no_markup_of_the_server_in_html() {
-    let script =
-        "[all('b, img, a, script').length, document.title == 'run', document.body.innerText.includes('<b id=')]";
-    for document in documents(MARKUP) {
-        assert_eq!(in_chromium(&document, script), json!([1, false, true]));
-    }
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn chromium_filters_results_and_draws_plots() {
-    let script = "[['status', 'all'], ['status', 'fail'], ['revision', '2025-03-26']].map(([facet, value]) => {
-        all(`select[name=${facet}]`)[0].value = value;
-        return all('.filtered tbody tr').filter((row) => row.checkVisibility()).map((row) => row.cells[1].innerText);
-    })";
-    assert_eq!(in_chromium(&mixed(), script), json!([["a/b", "a/c", "b/d", "b/e"], ["a/b", "a/c"], ["a/b"]]));
-    let script = "all('figure svg').map((plot) => plot.querySelectorAll('polyline[stroke-width=\"2\"]').length)";
-    assert_eq!(in_chromium(&loaded(&[1.0, 2.0, 1.5]).into(), script), json!([1, 3, 1, 1, 1, 1, 1]));
 }

@@ -4,25 +4,25 @@ use std::collections::BTreeMap;
 
 use mcpgrill_core::report::Report;
 
-use super::style::{draw, field, heading, line};
+use super::{Block, Section};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{count, one_line, some_of};
 
 const NAME_BYTES: usize = 50;
 const NAMED: usize = 10;
 
-pub(super) fn section(report: &Report) -> String {
-    let Some(traffic) = &report.traffic else { return String::new() };
+pub fn section(report: &Report) -> Option<Section> {
+    let traffic = report.traffic.as_ref()?;
     let counted = |counts: &BTreeMap<String, u64>| {
         some_of(counts.iter().map(|(name, number)| format!("{} ({number})", one_line(name, NAME_BYTES))), NAMED)
     };
-    let mut text = heading(count(traffic.requests as usize, "request"));
+    let mut facts = Vec::new();
     if let Some(share) = (traffic.handshakes_succeeded * 100).checked_div(traffic.handshakes) {
         let (succeeded, all) = (traffic.handshakes_succeeded, traffic.handshakes);
-        text += &field("opened", format!("{succeeded} of {all} handshakes succeeded ({share}%)"));
+        facts.push(("opened", format!("{succeeded} of {all} handshakes succeeded ({share}%)")));
     }
     for (label, counts) in [("revisions", &traffic.revisions), ("errors", &traffic.errors)] {
-        text += &field(label, if counts.is_empty() { "none".to_owned() } else { counted(counts) });
+        facts.push((label, if counts.is_empty() { "none".to_owned() } else { counted(counts) }));
     }
     let titles =
         ["tool", ">calls", ">failed", ">invalid", ">p50 ms", ">p95 ms", ">max ms", ">mean tokens", ">max tokens"];
@@ -36,7 +36,7 @@ pub(super) fn section(report: &Report) -> String {
             counts.into_iter().chain(times).chain([tool.mean_result_tokens, tool.max_result_tokens].map(Cell::from)),
         );
     }
-    text.extend((!table.rows.is_empty()).then(|| format!("\n{}", draw(&table))));
-    text.extend(traffic.notes.iter().map(|note| line(Tone::Warn, note)));
-    text
+    let notes = traffic.notes.iter().map(|note| Block::Note(Tone::Warn, note.clone()));
+    let blocks = [Block::Facts(facts), Block::Table(table)].into_iter().chain(notes);
+    Some(Section::new(count(traffic.requests as usize, "request"), blocks).named("Traffic"))
 }

@@ -3,7 +3,7 @@
 use mcpgrill_core::report::Report;
 use mcpgrill_core::report::fuzz::{Coverage, LeftAlone};
 
-use super::style::{draw, heading, line};
+use super::{Block, Section};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{count, one_line, some_of};
 
@@ -12,25 +12,27 @@ const ROWS: usize = 60;
 const NAME_BYTES: usize = 50;
 const NOTE_BYTES: usize = 300;
 const NAMED: usize = 8;
+const GUIDE: &str = "`succeeded` is the share of the valid cases that got a result. `branches` counts the optional \
+    members, enum values and alternatives of the schema that some input reached.";
 
-pub(super) fn section(report: &Report) -> String {
-    let Some(fuzz) = &report.fuzz else { return String::new() };
+pub fn sections(report: &Report) -> Vec<Section> {
+    let Some(fuzz) = &report.fuzz else { return Vec::new() };
     let subjects: Vec<_> = fuzz.tools.iter().chain(&fuzz.others).collect();
     let cases: u64 = subjects.iter().map(|subject| subject.cases).sum();
     let (shown, hidden) = subjects.split_at(subjects.len().min(ROWS));
     let mut table = Table::new(["subject", ">cases", ">succeeded", ">branches"]);
     shown.iter().for_each(|subject| table.row(row(subject)));
-    let mut text = heading(format!("{} with seed {}", count(cases as usize, "case"), fuzz.seed)) + &draw(&table);
+    let mut blocks = vec![Block::Guide(GUIDE.to_owned()), Block::Table(table)];
     if !hidden.is_empty() {
-        text += &line(Tone::Dim, format!("and {} more, which --json shows", hidden.len()));
+        blocks.push(Block::Note(Tone::Dim, format!("and {} more, which --json shows", hidden.len())));
     }
     for subject in shown {
         let name = one_line(&subject.name, NAME_BYTES);
-        text.extend(
-            subject.notes.iter().map(|note| line(Tone::Warn, format!("{name}: {}", one_line(note, NOTE_BYTES)))),
-        );
+        let notes = subject.notes.iter().map(|note| format!("{name}: {}", one_line(note, NOTE_BYTES)));
+        blocks.extend(notes.map(|note| Block::Note(Tone::Warn, note)));
     }
-    text + &left_alone(&fuzz.left_alone)
+    let title = format!("{} with seed {}", count(cases as usize, "case"), fuzz.seed);
+    [Section::new(title, blocks).named("Fuzzing")].into_iter().chain(left_alone(&fuzz.left_alone)).collect()
 }
 
 /// The share that succeeded is of the valid cases.
@@ -44,13 +46,13 @@ fn row(subject: &Coverage) -> [Cell; 4] {
     [one_line(&subject.name, NAME_BYTES).into(), subject.cases.into(), succeeded, branches.unwrap_or_default().into()]
 }
 
-fn left_alone(all: &[LeftAlone]) -> String {
+fn left_alone(all: &[LeftAlone]) -> Option<Section> {
     let mut sorted: Vec<_> = all.iter().collect();
     sorted.sort_by_key(|left| &left.reason);
     let describe = |alike: &[&LeftAlone]| {
         let names = some_of(alike.iter().map(|left| one_line(&left.name, NAME_BYTES)), NAMED);
-        line(Tone::Plain, format!("{names}: {}", one_line(&alike[0].reason, NOTE_BYTES)))
+        Block::Note(Tone::Plain, format!("{names}: {}", one_line(&alike[0].reason, NOTE_BYTES)))
     };
-    let lines: String = sorted.chunk_by(|a, b| a.reason == b.reason).take(ROWS).map(describe).collect();
-    if lines.is_empty() { lines } else { heading("Left alone") + &lines }
+    let lines = sorted.chunk_by(|a, b| a.reason == b.reason).take(ROWS).map(describe);
+    (!all.is_empty()).then(|| Section::new("Left alone", lines))
 }

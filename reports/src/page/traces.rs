@@ -2,11 +2,11 @@
 
 use mcpgrill_core::report::Report;
 
-use super::style::{draw, heading, line};
+use super::{Block, Section};
 use crate::table::{Cell, Table, Tone};
 
-pub(super) fn section(report: &Report) -> String {
-    let Some(traces) = &report.run.traces else { return String::new() };
+pub fn section(report: &Report) -> Option<Section> {
+    let traces = report.run.traces.as_ref()?;
     let mut table = Table::new(["", "trace id", ">ms", "call", "failure"]);
     for (group, members) in [("slowest", &traces.slowest), ("failed", &traces.failed)] {
         for trace in members {
@@ -15,8 +15,8 @@ pub(super) fn section(report: &Report) -> String {
             table.row([Cell::new(Tone::Dim, group), (&trace.id).into(), (&ms).into(), (&trace.call).into(), failure]);
         }
     }
-    let problem = traces.export_error.iter().map(|error| line(Tone::Warn, format!("the export failed: {error}")));
-    heading(format!("Traces: {} of {} spans exported", traces.exported, traces.spans))
-        + &problem.collect::<String>()
-        + &draw(&table)
+    let problem =
+        traces.export_error.iter().map(|error| Block::Note(Tone::Warn, format!("the export failed: {error}")));
+    let title = format!("Traces: {} of {} spans exported", traces.exported, traces.spans);
+    Some(Section::new(title, problem.chain([Block::Table(table)])).named("Traces"))
 }

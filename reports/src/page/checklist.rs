@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use mcpgrill_core::report::{CheckResult, Kind, Level, Report, Status};
 
-use super::style::{draw, heading};
+use super::{Block, Section};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{count, some_of};
 
 const NAMED_CHECKS: usize = 2;
+const GUIDE: &str = "An untested item names what to add to the target file, which `mcpgrill init` writes.";
 
 /// Each item, the beginnings of its checks' ids, and what would test it. A check counts under its first match.
 const ITEMS: &[(&str, &[&str], &str)] = &[
@@ -33,7 +34,7 @@ const ITEMS: &[(&str, &[&str], &str)] = &[
     ("Tool definitions pass the lint", &["lint/"], ""),
 ];
 
-pub(super) fn section(report: &Report) -> String {
+pub fn section(report: &Report) -> Option<Section> {
     let item_of = |id: &str| ITEMS.iter().position(|(_, starts, _)| starts.iter().any(|start| id.starts_with(start)));
     let is_whole = report.filters.is_empty() && report.obstacles.is_empty() && !report.partial;
     let mut table = Table::new(["", "", ""]);
@@ -43,7 +44,8 @@ pub(super) fn section(report: &Report) -> String {
             table.row([mark, title.into(), Cell::new(Tone::Dim, detail)]);
         }
     }
-    if table.rows.is_empty() { String::new() } else { heading("Go-live checklist") + &draw(&table) }
+    (!table.rows.is_empty())
+        .then(|| Section::new("Go-live checklist", [Block::Guide(GUIDE.to_owned()), Block::Table(table)]))
 }
 
 /// An item's mark and its grounds, unless none of its checks applies.

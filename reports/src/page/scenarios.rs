@@ -2,11 +2,11 @@
 
 use mcpgrill_core::report::{CheckResult, Report, Status};
 
-use super::style::{draw, heading};
+use super::{Block, Section};
 use crate::table::{Cell, Table, Tone};
 use crate::words::count;
 
-pub(super) fn section(report: &Report) -> String {
+pub fn section(report: &Report) -> Option<Section> {
     let results: Vec<_> = report.results.iter().filter(|result| result.id.starts_with("scenario/")).collect();
     let gravest = |rows: &[&CheckResult]| rows.iter().map(|row| row.status).min();
     let (mut table, mut passed) = (Table::new(["", ""]), 0);
@@ -21,9 +21,9 @@ pub(super) fn section(report: &Report) -> String {
         table.row([verdict, (&rows[0].title).into()]);
     }
     if table.rows.is_empty() {
-        return String::new();
+        return None;
     }
     let calls = report.run.figures.get("calls").and_then(|calls| calls.as_u64()).unwrap_or_default();
     let (scenarios, calls) = (count(table.rows.len(), "scenario"), count(calls as usize, "call"));
-    heading(format!("{passed} of {scenarios} passed, in {calls}")) + &draw(&table)
+    Some(Section::new(format!("{passed} of {scenarios} passed, in {calls}"), [Block::Table(table)]).named("Scenarios"))
 }
