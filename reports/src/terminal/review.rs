@@ -1,7 +1,8 @@
 //! What a review asks the author to fix, worst first, on one screen.
 
-use mcpgrill_core::report::{CheckResult, Report};
+use mcpgrill_core::report::{CheckResult, Direction, Report, Step};
 use mcpgrill_core::stderr::states_an_error;
+use serde_json::{Value, json};
 
 use super::style::{field, heading, line, paint};
 use crate::finding::Finding;
@@ -42,9 +43,18 @@ fn entry(finding: &Finding) -> String {
     }
     let label = paint(Tone::Bad, format!("FAIL {}", example.level));
     let mut text = format!("{label} {name}: {}\n", paint(Tone::Plain, one_line(&example.title, FOUND_BYTES)));
+    text.extend(arguments(example).map(|arguments| field("arguments", one_line(&arguments, FOUND_BYTES))));
     text += &field("found", found(example));
     text.extend(finding.consequences().map(|ids| field("explains", ids)));
     text + &fix + &example.repeat.iter().map(|repeat| field("repeat", repeat)).collect::<String>()
+}
+
+/// Of the last call that the evidence shows of the failing tool.
+fn arguments(failure: &CheckResult) -> Option<String> {
+    let name = format!("\"name\":{}", json!(failure.subject.as_ref()?));
+    let is_the_call = |step: &&Step| step.direction == Direction::Sent && step.text.contains(&name);
+    let (_, rest) = failure.conversation.iter().rfind(is_the_call)?.text.split_once("\"arguments\":")?;
+    Some(serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()?.to_string())
 }
 
 /// Its first line, and the error that a dead server's last output states.

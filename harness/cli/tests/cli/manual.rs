@@ -9,7 +9,8 @@ use crate::support::{Folder, MCPGRILL, Running};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let docs = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/how-to"].into_iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());
+    let docs = folders.map(|entry| entry.unwrap().path());
     let paths = docs.chain([root.join("README.md")]).filter(|path| path.extension().is_some_and(|it| it == "md"));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }

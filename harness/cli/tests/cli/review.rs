@@ -55,7 +55,7 @@ fn a_tools_bug_comes_with_its_fix_in_every_format_and_replays_diffs_and_baseline
     let (folder, review) = (Folder::new(), format!("review --only fuzz/no-internal-error --url {}", shop.url()));
     let ran =
         folder.run(&format!("{review} --json a.json --junit a.xml --sarif a.sarif --markdown a.md --html a.html"));
-    let ran = ran.exits(1).says("fuzz/no-internal-error (find)");
+    let ran = ran.exits(1).says("fuzz/no-internal-error (find)").says("arguments {\"name\":\"");
     let report: Value = serde_json::from_str(&folder.read("a.json")).unwrap();
     let failure = failures(&report)[0];
     assert_eq!(failure["owner"], "server");
