@@ -47,7 +47,9 @@ fn draft_for(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
 
 /// Whether it leads to a file that the caller has opened, as `/dev/stderr` does. What is in it is not ours to replace.
 fn names_a_descriptor(path: &Path) -> bool {
-    let links = std::iter::successors(Some(path.to_owned()), |link| fs::read_link(link).ok()).take(MOST_LINKS);
+    // A link may be relative, as from /dev/stderr to fd/2 on macOS.
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let links = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
     links.into_iter().any(|link| link.parent().is_some_and(|folder| folder.ends_with("fd") && is_system(folder)))
 }
 

@@ -1,5 +1,7 @@
 //! What processes use, and what the system lets this one use.
 
+use std::path::Path;
+
 use mcpgrill_core::CannotTest;
 use mcpgrill_core::report::load::Usage;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
@@ -37,6 +39,7 @@ impl UsageReader {
     /// Reads `root` and its descendants. `None` if it is not running.
     pub fn read_tree(&mut self, root: u32) -> Option<Tree> {
         let system = self.0.as_mut()?;
+        let mapped_anyway = if cfg!(target_os = "macos") { own_address_space(system) } else { 0 };
         let members = descendants(system, Pid::from_u32(root));
         let wanted = nothing().with_cpu().with_memory().with_exe(UpdateKind::OnlyIfNotSet);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&members), false, wanted);
@@ -52,7 +55,7 @@ impl UsageReader {
             tree.usage.memory_bytes += process.memory();
             tree.usage.open_files += process.open_files().unwrap_or(0) as u64;
             tree.cpu_seconds += process.accumulated_cpu_time() as f64 / 1000.0;
-            tree.collects_lazily |= collects_lazily(process);
+            tree.collects_lazily |= collects_lazily(process.exe(), process.virtual_memory(), mapped_anyway);
         }
         Some(tree)
     }
@@ -71,9 +74,16 @@ fn descendants(system: &mut System, root: Pid) -> Vec<Pid> {
     found
 }
 
-fn collects_lazily(process: &Process) -> bool {
-    let program = process.exe().and_then(|path| path.file_stem()?.to_str()).unwrap_or_default();
-    LAZY_RUNTIMES.iter().any(|runtime| program.starts_with(runtime)) || process.virtual_memory() > RESERVED_HEAP
+/// macOS maps more than [`RESERVED_HEAP`] into every process. mcpgrill reserves no heap, so its own size shows how much.
+fn own_address_space(system: &mut System) -> u64 {
+    let own = Pid::from_u32(std::process::id());
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing().with_memory());
+    system.process(own).map_or(0, Process::virtual_memory)
+}
+
+fn collects_lazily(program: Option<&Path>, address_space: u64, mapped_anyway: u64) -> bool {
+    let program = program.and_then(|path| path.file_stem()?.to_str()).unwrap_or_default();
+    LAZY_RUNTIMES.iter().any(|runtime| program.starts_with(runtime)) || address_space > mapped_anyway + RESERVED_HEAP
 }
 
 fn nothing() -> ProcessRefreshKind {
@@ -104,4 +114,19 @@ pub(crate) fn allow_connections(connections: usize) -> Result<(), CannotTest> {
 #[cfg(not(unix))]
 pub(crate) fn allow_connections(_: usize) -> Result<(), CannotTest> {
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_every_process_maps_is_not_taken_for_a_reserved_heap() {
+        let is_lazy =
+            |program, gib: u64, anyway: u64| collects_lazily(Some(Path::new(program)), gib << 30, anyway << 30);
+        assert!(!is_lazy("/bin/python3", 1, 0) && is_lazy("/bin/packed", 11, 0));
+        assert!(!is_lazy("/bin/python3", 392, 391) && is_lazy("/bin/packed", 402, 391));
+        assert!(is_lazy("/bin/node.exe", 1, 391));
+        assert!(own_address_space(&mut System::new().unwrap()) > 0);
+    }
 }

@@ -73,6 +73,7 @@ fn a_look_up_is_tried_with_an_id_that_a_list_gave() {
     assert_eq!(failures(tools, answer), ["behaviour/no-unintended-error get_job robustness"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_process_that_spins_once_its_input_has_ended_fails_the_run() {
     let flags = "--revision 2025-11-25 --only behaviour/ends-with-its-input --timeout 5m";
@@ -81,6 +82,7 @@ fn a_process_that_spins_once_its_input_has_ended_fails_the_run() {
     folder.run(&format!("check {flags} -- sh server.sh MCPGRILL")).exits(1).says("keeps a core busy");
 }
 
+#[cfg(unix)]
 #[test]
 fn noise_on_stdout_names_the_call_that_made_it() {
     let script = r#"exec 3>&1

@@ -30,3 +30,5 @@ mod support;
 mod tool_policy;
 mod tracing;
 mod verdicts;
+#[cfg(windows)]
+mod windows;

@@ -24,6 +24,7 @@ tool = 'get_order'
 arguments = { id = 7 }
 error = true";
 
+#[cfg(unix)]
 #[test]
 fn on_stdio_every_byte_passes_unchanged_and_nothing_else_is_printed() {
     let folder = Folder::new();

@@ -1,4 +1,8 @@
-//! A launched server: its own process group, gone when this value is.
+//! A launched server: its own group of processes, gone when this value is.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;
@@ -11,10 +15,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use self::system::Group;
 use crate::CannotTest;
 use crate::sandbox::{Ports, Sandbox};
 use crate::target::Target;
@@ -46,11 +51,12 @@ const GROUP_POLL: Duration = Duration::from_millis(5);
 /// A pipe or socket closes a moment before the exit status and the last output can be read.
 const EXIT_LAG: Duration = Duration::from_millis(300);
 
+type Pipes = (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>);
 type Tail = Arc<Mutex<VecDeque<u8>>>;
 
 #[derive(Debug)]
 pub struct Process {
-    id: u32,
+    group: Group,
     exit: watch::Receiver<Option<ExitStatus>>,
     tail: Tail,
     sandbox: Option<Box<Sandbox>>,
@@ -86,18 +92,15 @@ impl Process {
         } else {
             Stdio::piped()
         });
-        group::lead(&mut command);
-        let mut child = command.spawn().map_err(|error| launch_error(target, &error))?;
-        let (Some(id), Some(stdin), Some(stdout), stderr) =
-            (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
+        let (group, pipes, status) = Group::spawn(command).map_err(|error| launch_error(target, &error))?;
+        let (Some(stdin), Some(stdout), stderr) = pipes else {
             return Err(CannotTest("the server's pipes could not be opened".to_owned()));
         };
 
         let (exited, exit) = watch::channel(None);
         let servers_status = if sandbox.is_some() { Sandbox::servers_status } else { std::convert::identity };
-        tokio::spawn(async move { exited.send(child.wait().await.ok().map(servers_status)) });
-        let process = Self { id, exit, tail: Tail::default(), sandbox, scratch, is_killed: AtomicBool::new(false) };
+        tokio::spawn(async move { exited.send(status.await.ok().map(servers_status)) });
+        let process = Self { group, exit, tail: Tail::default(), sandbox, scratch, is_killed: AtomicBool::new(false) };
         stderr.into_iter().for_each(|stderr| process.keep_tail_of(stderr));
         Ok((process, stdin, stdout))
     }
@@ -118,7 +121,7 @@ impl Process {
 
     /// The id of the process, and of its group.
     pub fn id(&self) -> u32 {
-        self.id
+        self.group.id
     }
 
     pub fn scratch(&self) -> &Path {
@@ -136,7 +139,7 @@ impl Process {
 
     /// Whether the server has ended. A launcher that succeeds and leaves its child running has not.
     pub fn is_gone(&self) -> bool {
-        self.has_crashed() || (self.exit.borrow().is_some() && !group::is_alive(self.id))
+        self.has_crashed() || (self.exit.borrow().is_some() && !self.group.is_alive())
     }
 
     /// Whether it has ended with a failure status or by a signal.
@@ -174,11 +177,11 @@ impl Process {
         if self.is_killed.load(Ordering::Relaxed) {
             return;
         }
-        group::terminate(self.id);
+        self.group.terminate();
         // A launcher such as sh or npm ends at once, while the server behind it still cleans up.
         let all_gone = async {
             self.exit_within(TERM_GRACE).await;
-            while group::is_running(self.id) {
+            while self.group.is_running() {
                 tokio::time::sleep(GROUP_POLL).await;
             }
         };
@@ -190,7 +193,7 @@ impl Process {
     /// Only once, since the id of a group that has gone may be given to another.
     fn kill(&self) {
         if !self.is_killed.swap(true, Ordering::Relaxed) {
-            group::kill(self.id);
+            self.group.kill();
         }
     }
 }
@@ -203,7 +206,9 @@ impl Drop for Process {
 
 /// A command that runs in the target's folder and sees only the variables that the target allows.
 pub fn command(target: &Target, mut words: impl Iterator<Item = String>) -> Result<Command, CannotTest> {
-    let mut command = Command::new(words.next().ok_or_else(|| CannotTest("the command is empty".to_owned()))?);
+    let name = words.next().ok_or_else(|| CannotTest("the command is empty".to_owned()))?;
+    let path = target.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.as_str());
+    let mut command = program(&name, path, target.cwd.as_deref().unwrap_or(Path::new(".")));
     command.args(words).kill_on_drop(true);
     if !target.inherit_env {
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
@@ -217,6 +222,11 @@ pub fn command(target: &Target, mut words: impl Iterator<Item = String>) -> Resu
     Ok(command)
 }
 
+/// The program that a shell in `folder` would run for `name`. `path` takes the place of mcpgrill's own `PATH`.
+pub(crate) fn program(name: &str, path: Option<&str>, folder: &Path) -> Command {
+    Command::new(system::locate(name, path, folder))
+}
+
 fn launch_error(target: &Target, error: &std::io::Error) -> CannotTest {
     let program = target.command.first().map_or("", String::as_str);
     CannotTest(match error.kind() {
@@ -226,61 +236,4 @@ fn launch_error(target: &Target, error: &std::io::Error) -> CannotTest {
         ErrorKind::NotFound => format!("command not found: {program}"),
         _ => format!("cannot launch {program}: {error}"),
     })
-}
-
-#[cfg(unix)]
-mod group {
-    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-
-    pub fn lead(command: &mut tokio::process::Command) {
-        command.process_group(0);
-    }
-
-    pub fn is_alive(id: u32) -> bool {
-        Pid::from_raw(id.cast_signed()).is_some_and(|group| test_kill_process_group(group).is_ok())
-    }
-
-    /// As [`is_alive`], without the processes that have ended and wait to be reaped, which in a container may be for good.
-    pub fn is_running(id: u32) -> bool {
-        let runs_in_group = |entry: std::fs::DirEntry| {
-            let stat = std::fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
-            let fields: Vec<_> = stat.rsplit(") ").next().unwrap_or_default().splitn(4, ' ').collect();
-            matches!(fields[..], [state, _, group, _] if state != "Z" && group.parse() == Ok(id))
-        };
-        is_alive(id) && std::fs::read_dir("/proc").map_or(true, |all| all.flatten().any(runs_in_group))
-    }
-
-    pub fn terminate(id: u32) {
-        signal(id, Signal::TERM);
-    }
-
-    pub fn kill(id: u32) {
-        signal(id, Signal::KILL);
-    }
-
-    fn signal(id: u32, signal: Signal) {
-        // The only expected error is that the group has already gone.
-        let _ = Pid::from_raw(id.cast_signed()).map(|group| kill_process_group(group, signal));
-    }
-}
-
-#[cfg(not(unix))]
-mod group {
-    pub fn lead(_: &mut tokio::process::Command) {}
-
-    pub fn is_alive(_: u32) -> bool {
-        false
-    }
-
-    pub fn is_running(_: u32) -> bool {
-        false
-    }
-
-    pub fn terminate(id: u32) {
-        kill(id);
-    }
-
-    pub fn kill(id: u32) {
-        let _ = std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output();
-    }
 }
