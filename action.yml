@@ -1,8 +1,8 @@
 name: mcpgrill
-description: Check, fuzz or load-test an MCP server, and show the result in the job summary
+description: Review, check, test, fuzz or load-test an MCP server, and show the result in the job summary
 inputs:
   command:
-    description: One of check, review, fuzz, load and matrix
+    description: One of check, review, test, eval, fuzz, load and matrix
     default: check
   arguments:
     description: The target and further flags, quoted as in a shell. With none, the target is mcpgrill.toml
@@ -13,6 +13,9 @@ inputs:
   previous:
     description: An earlier report.json to compare with, if it exists. A regression fails the step
     default: ""
+  binary:
+    description: An mcpgrill that the job has installed. With none, the action downloads its release's, or builds one
+    default: ""
 outputs:
   exit-code:
     description: mcpgrill's exit code
@@ -20,26 +23,36 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: source
-      name: Identify this release of mcpgrill
+    - id: find
+      name: Find a built mcpgrill
+      if: inputs.binary == ''
       shell: bash
+      env:
+        RELEASE: ${{ github.server_url }}/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
+        REF: ${{ github.action_ref }}
       run: |
         cd "$GITHUB_ACTION_PATH"
-        hash=$(find Cargo.* harness reports suites targets/src -type f -exec git hash-object {} + | sort | git hash-object --stdin)
-        echo "hash=$hash" >> "$GITHUB_OUTPUT"
+        # An earlier step of the job may have used another version of the action.
+        rm -rf "$RUNNER_TEMP/mcpgrill"
+        if [[ $REF == v* ]]; then bash packaging/download "$RELEASE" "$RUNNER_TEMP/mcpgrill/bin"; fi
+        if [[ ! -x $RUNNER_TEMP/mcpgrill/bin/mcpgrill ]]; then
+          hash=$(find Cargo.* harness reports suites targets/src -type f -exec git hash-object {} + | sort | git hash-object --stdin)
+          echo "source=$hash" >> "$GITHUB_OUTPUT"
+        fi
     - id: cache
+      if: steps.find.outputs.source
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/mcpgrill
-        key: mcpgrill-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+        key: mcpgrill-${{ runner.os }}-${{ runner.arch }}-${{ steps.find.outputs.source }}
     - name: Build mcpgrill
-      if: steps.cache.outputs.cache-hit != 'true'
+      if: steps.find.outputs.source && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
         rustup toolchain install stable --profile minimal --no-self-update
         cargo +stable install --locked --path "$GITHUB_ACTION_PATH/harness/cli" --root "$RUNNER_TEMP/mcpgrill"
     # Saved before the run, since a job that fails saves no cache at its end.
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.find.outputs.source && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/mcpgrill
@@ -48,7 +61,7 @@ runs:
       name: Run mcpgrill
       shell: bash
       env:
-        MCPGRILL: ${{ runner.temp }}/mcpgrill/bin/mcpgrill
+        MCPGRILL: ${{ inputs.binary || format('{0}/mcpgrill/bin/mcpgrill', runner.temp) }}
         COMMAND: ${{ inputs.command }}
         ARGUMENTS: ${{ inputs.arguments }}
         REPORTS: ${{ inputs.reports }}

@@ -1,5 +1,6 @@
 //! Reports, and the commands that start from files: `diff`, `matrix`, `render`, `init` and client configurations.
 
+#[cfg(unix)]
 mod action;
 mod clients;
 mod comparing;

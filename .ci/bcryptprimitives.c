@@ -1,0 +1,5 @@
+/* Rust's standard library needs ProcessPrng, which Debian's Wine 8.0 lacks. */
+#include <windows.h>
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T length) { return RtlGenRandom(data, (ULONG)length); }
