@@ -28,5 +28,5 @@ pub use suite::{Client, Result, Suite};
 #[doc(hidden)]
 #[cfg(feature = "cli")]
 pub fn command_line() -> std::process::ExitCode {
-    exit::code(<commands::Cli as clap::Parser>::parse().command.run())
+    exit::code(commands::parse().command.run())
 }

@@ -90,7 +90,7 @@ pub(super) const SERVER_CANCELS_BY_METHOD: Check = Check {
 
 async fn outlast_the_server(cx: &Cx) -> Verdict {
     let probe = cx.probe("samples")?;
-    let hint = "give probes.samples a `input_timeout`: how long the server waits for the client";
+    let hint = "give probes.samples an `input_timeout`: how long the server waits for the client";
     let timeout = probe.input_timeout.ok_or_else(|| Stop::untested(hint))?;
     let tasks = json!({"cancel": {}, "requests": {"sampling": {"createMessage": {}}}});
     let client =

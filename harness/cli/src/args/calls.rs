@@ -10,14 +10,15 @@ use mcpgrill_core::config::workload::{Entry, Workload};
 use serde_json::{Map, Value};
 
 use super::words::{flag, switches};
+use super::{headings, values};
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Calls")]
+#[command(next_help_heading = "What each session does")]
 pub struct CallArgs {
-    /// The tool to call, in place of the target file's mix [default: a read-only tool]
+    /// The tool to call [default: the target file's load.mix, or else a read-only tool]
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Its arguments. "{unique}" in a string becomes a new marker at each call
+    /// Its arguments. "{unique}" in a string becomes a new value at each call
     #[arg(long, value_name = "JSON", requires = "tool", value_parser = json_object)]
     arguments: Option<Map<String, Value>>,
     /// Generate its arguments from its schema
@@ -30,7 +31,7 @@ pub struct CallArgs {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     think: Option<Duration>,
     /// Close each session after so many calls, and open another
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::above_zero::<NonZeroU64>)]
     calls_per_session: Option<NonZeroU64>,
     /// The share of those sessions that leave without a DELETE [default: 0.5 on a launched server, or else 0]
     #[arg(long, value_name = "SHARE", value_parser = share)]
@@ -42,13 +43,13 @@ pub struct CallArgs {
     #[arg(long)]
     idle_streams: bool,
     /// Keep to HTTP/1.1 where the server offers HTTP/2
-    #[arg(long)]
+    #[arg(long, help_heading = headings::NETWORK)]
     http1: bool,
-    /// The generator's threads [default: up to half the cores]
-    #[arg(long, value_name = "N")]
+    /// The threads that send the load [default: up to half the cores]
+    #[arg(long, value_name = "N", value_parser = values::above_zero::<NonZeroUsize>, help_heading = headings::LIMITS)]
     threads: Option<NonZeroUsize>,
-    /// Watch this process, and its children, as the server
-    #[arg(long, value_name = "N")]
+    /// Measure the CPU and memory of this process and its children, as the server's
+    #[arg(long, value_name = "N", value_parser = values::above_zero::<NonZeroU32>, help_heading = headings::WATCHING)]
     pid: Option<NonZeroU32>,
 }
 

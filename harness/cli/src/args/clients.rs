@@ -11,9 +11,9 @@ const ALL: &str = "all";
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct ClientArgs {
-    /// A client in which no tool may be lost: claude-code, claude-desktop, codex, chatgpt, gemini-cli, vscode, cursor,
-    /// windsurf, langchain, openai-agents, dify, coze, or a profile's .toml file. `all` only advises
-    #[arg(long = "client", value_name = "NAME", value_delimiter = ',')]
+    /// Fail if this client would lose a tool: claude-code, claude-desktop, codex, chatgpt, gemini-cli, vscode, cursor,
+    /// windsurf, langchain, openai-agents, dify, coze, or a profile's .toml file. `all` only warns
+    #[arg(long = "client", value_name = "NAME", value_delimiter = ',', help_heading = super::headings::VERDICT)]
     words: Vec<String>,
     #[arg(skip)]
     read: OnceLock<Result<Vec<Choice>, BadInput>>,

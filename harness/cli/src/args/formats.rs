@@ -6,30 +6,31 @@ use std::path::{Path, PathBuf};
 use mcpgrill_core::BadInput;
 use mcpgrill_reports::{Document, Format, file};
 
+use super::headings;
 use crate::console;
 use crate::console::is_stdout;
 
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Output")]
+#[command(next_help_heading = headings::REPORT)]
 pub struct FormatArgs {
-    /// Write the report as JSON to a file, or to stdout with -
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-    /// Write it as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Write it as SARIF 2.1.0
-    #[arg(long, value_name = "FILE")]
-    sarif: Option<PathBuf>,
-    /// Write it as Markdown, for a pull request or job summary
-    #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
-    /// Write it as one self-contained HTML page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
     /// Show passes too, and each failure in full
     #[arg(long, short)]
     verbose: bool,
+    /// Write the report as one HTML page. For any format, the FILE - is stdout
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write it as JSON, which `diff`, `matrix` and `render` read
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write it as Markdown, for a pull request or job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Write it as JUnit XML, for a CI system's test view
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write it as SARIF, for code scanning
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
 }
 
 impl FormatArgs {

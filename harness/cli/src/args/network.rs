@@ -6,10 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mcpgrill_core::target::Target;
 use mcpgrill_protocol::Transport;
 
+use super::headings;
 use super::words::{flag, switches};
 
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Target")]
+#[command(next_help_heading = headings::NETWORK)]
 pub struct NetworkArgs {
     /// Streamable HTTP, or the older HTTP+SSE [default: whichever the URL speaks]
     #[arg(long, value_name = "KIND", value_parser = transport())]
@@ -17,13 +18,13 @@ pub struct NetworkArgs {
     /// Trust the certificates in this PEM file, in place of the system's
     #[arg(long, value_name = "FILE")]
     cacert: Option<PathBuf>,
-    /// Show this client certificate, a PEM file
+    /// Present this client certificate, a PEM file
     #[arg(long, value_name = "FILE")]
     cert: Option<PathBuf>,
     /// The certificate's private key [default: the one in its file]
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
-    /// Verify no certificate. The report says so
+    /// Do not verify the server's certificate. The report says so
     #[arg(long)]
     insecure: bool,
     /// Connect through this HTTP proxy, or with '' through none [default: HTTPS_PROXY and the like]

@@ -8,23 +8,22 @@ use mcpgrill_core::report::{Kind, Level, Report};
 use mcpgrill_core::target::Target;
 use mcpgrill_reports::{Baseline, Document, Ending, file};
 
-use super::FormatArgs;
+use super::{FormatArgs, headings, values};
 use crate::console;
 use crate::exit::{Error, Exit, Outcome};
 
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Output")]
 pub struct OutputArgs {
     #[command(flatten)]
     formats: FormatArgs,
-    /// The levels at which a failure fails the run, among must, robustness, policy, should and advice
-    #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy")]
+    /// The levels of check that fail the run. The others only warn
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy", value_parser = values::level(), help_heading = headings::VERDICT)]
     fail_on: Vec<Level>,
-    /// Accept the known failures in this file
-    #[arg(long, value_name = "FILE")]
+    /// Accept the known failures that this file lists
+    #[arg(long, value_name = "FILE", help_heading = headings::VERDICT)]
     baseline: Option<PathBuf>,
-    /// Write this run's failures to the baseline
-    #[arg(long, requires = "baseline")]
+    /// Write this run's failures to that file
+    #[arg(long, requires = "baseline", help_heading = headings::VERDICT)]
     update_baseline: bool,
 }
 
@@ -70,7 +69,10 @@ impl OutputArgs {
 
     fn read_baseline(&self) -> Result<Baseline, BadInput> {
         match &self.baseline {
-            Some(path) if path.exists() || !self.update_baseline => Baseline::read(path),
+            Some(path) if path.exists() => Baseline::read(path),
+            Some(path) if !self.update_baseline => {
+                Baseline::read(path).map_err(|cause| BadInput(format!("{cause}; --update-baseline writes it")))
+            }
             _ => Ok(Baseline::default()),
         }
     }

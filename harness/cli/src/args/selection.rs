@@ -16,22 +16,24 @@ use mcpgrill_suites::production::NAMES_DISTINCT;
 use tokio_util::sync::CancellationToken;
 
 use super::clients::ClientArgs;
+use super::{headings, values};
 use crate::console;
 use crate::exit::{Error, Exit};
 
 #[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Which checks")]
 pub struct SelectionArgs {
-    /// Run only the checks whose id matches, such as 'tools/*'
+    /// Run only the checks whose id matches, such as 'tools/*'. `mcpgrill list` shows the ids
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
     /// Leave out the checks whose id matches
     #[arg(long, value_name = "GLOB")]
     skip: Vec<String>,
     /// How many checks run side by side
-    #[arg(long, short, value_name = "N", default_value_t = runner::DEFAULT_JOBS)]
+    #[arg(long, short, value_name = "N", default_value_t = runner::DEFAULT_JOBS, value_parser = values::whole::<usize>, help_heading = headings::LIMITS)]
     jobs: usize,
-    /// Let the failures that the server's SDK causes not fail the run
-    #[arg(long)]
+    /// Do not fail the run for what the server's SDK causes
+    #[arg(long, help_heading = headings::VERDICT)]
     accept_sdk: bool,
     /// Only the newest revisions are graded, and the checks of `fuzz` may be chosen too.
     #[arg(skip)]

@@ -10,45 +10,45 @@ use mcpgrill_protocol::Revision;
 
 use super::network::NetworkArgs;
 use super::words::{flag, switches};
+use super::{headings, values};
 
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Target")]
 pub struct SettingArgs {
-    /// A revision of the specification, such as 2025-06-18 [default: each that the server speaks, or the newest in fuzz and load]
-    #[arg(long = "revision", value_name = "R")]
+    /// Speak only this revision of MCP, such as 2025-06-18 [default: all in check and matrix, or else the newest]
+    #[arg(long = "revision", value_name = "DATE", help_heading = headings::SERVER)]
     revisions: Vec<Revision>,
-    /// A header for every request
-    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
+    /// Send this header with every request, such as 'Authorization: Bearer TOKEN'
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", help_heading = headings::NETWORK)]
     headers: Vec<String>,
-    /// A variable for a launched server
-    #[arg(long, value_name = "NAME=VALUE")]
+    /// Set this variable for the server, which gets few of yours
+    #[arg(long, value_name = "NAME=VALUE", help_heading = headings::LAUNCHED)]
     env: Vec<String>,
-    /// Give a launched server all of this environment
-    #[arg(long)]
+    /// Give the server your whole environment
+    #[arg(long, help_heading = headings::LAUNCHED)]
     inherit_env: bool,
-    /// Confine a launched server with bubblewrap, and call every tool that is not denied
-    #[arg(long)]
-    sandbox: bool,
-    /// Call matching tools even though they are not marked read-only and closed-world
-    #[arg(long, value_name = "GLOB")]
+    /// Also call these tools, such as 'create_*'. Unasked, mcpgrill picks only those marked read-only and closed-world
+    #[arg(long, value_name = "GLOB", help_heading = headings::TOOLS)]
     allow_tool: Vec<String>,
-    /// Never call matching tools
-    #[arg(long, value_name = "GLOB")]
+    /// Never call these tools
+    #[arg(long, value_name = "GLOB", help_heading = headings::TOOLS)]
     deny_tool: Vec<String>,
+    /// Launch the server in a sandbox (Linux, with bubblewrap), and call every tool that is not denied
+    #[arg(long, help_heading = headings::TOOLS)]
+    sandbox: bool,
     /// Send input that might kill the server even though mcpgrill did not launch it
-    #[arg(long)]
+    #[arg(long, help_heading = headings::TOOLS)]
     allow_destructive: bool,
     /// How long an answer may take [default: 10s]
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = headings::LIMITS)]
     timeout: Option<Duration>,
     /// How long a launched server may take to start [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = headings::LIMITS)]
     startup_timeout: Option<Duration>,
-    /// The largest line, event or body to read [default: 32]
-    #[arg(long, value_name = "MIB")]
+    /// The largest message to read, in MiB [default: 32]
+    #[arg(long, value_name = "MIB", value_parser = values::whole::<usize>, help_heading = headings::LIMITS)]
     max_message_mib: Option<usize>,
     /// The most pages of one list to read [default: 2500]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>, help_heading = headings::LIMITS)]
     max_pages: Option<usize>,
     #[command(flatten)]
     network: NetworkArgs,

@@ -5,33 +5,41 @@ use std::path::{Path, PathBuf};
 use mcpgrill_core::BadInput;
 use mcpgrill_core::target::Target;
 
-use super::SettingArgs;
+use super::{SettingArgs, headings};
 
 /// The target file that is read where no target is named.
 pub const DEFAULT_FILE: &str = "mcpgrill.toml";
 
+/// The usual ways to name a server, for the help and for whoever names none.
+pub const WAYS: &str = "  -- COMMAND...         the command that starts it, last of all: -- node server.js
+  --url URL             a server that is running
+  --target FILE         a file that `mcpgrill init` wrote
+  --client-config FILE  the servers that a client such as Claude Desktop or VS Code is set up with
+  --demo                the built-in reference server, to try mcpgrill on";
+
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Target")]
+#[command(next_help_heading = headings::SERVER)]
 pub struct TargetArgs {
-    /// The server's URL. With a command, {port} becomes a free port in both
+    /// The URL of a running server. To launch an HTTP server, give its command too, and write {port} in both for a free
+    /// port
     #[arg(long, conflicts_with_all = ["demo", "client_config"])]
     url: Option<String>,
-    /// A target file [default: mcpgrill.toml]
+    /// A target file, as `mcpgrill init` writes it [default: mcpgrill.toml]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["demo", "client_config"])]
     target: Option<PathBuf>,
-    /// A configuration file of Claude Desktop, Claude Code, Codex, Cursor, Gemini CLI or VS Code
-    #[arg(long, value_name = "FILE", conflicts_with = "demo")]
-    client_config: Option<PathBuf>,
-    /// A server in that file [default: all of them]
-    #[arg(long = "server", value_name = "NAME", requires = "client_config")]
-    servers: Vec<String>,
-    /// The built-in reference server
+    /// The built-in reference server, to try mcpgrill on
     #[arg(long)]
     demo: bool,
+    /// The servers in a configuration file of Claude Desktop, Claude Code, Codex, Cursor, Gemini CLI or VS Code
+    #[arg(long, value_name = "FILE", conflicts_with = "demo")]
+    client_config: Option<PathBuf>,
+    /// Only this server of that configuration
+    #[arg(long = "server", value_name = "NAME", requires = "client_config")]
+    servers: Vec<String>,
     #[command(flatten)]
     settings: SettingArgs,
-    /// The command that launches the server
-    #[arg(last = true, conflicts_with_all = ["demo", "client_config"])]
+    /// After `--`, and last: the command that starts the server
+    #[arg(last = true, conflicts_with_all = ["demo", "client_config"], display_order = 0, help_heading = headings::SERVER)]
     command: Vec<String>,
 }
 
@@ -69,13 +77,20 @@ impl TargetArgs {
 
     fn read(&self) -> Result<Target, BadInput> {
         match &self.target {
-            Some(file) => Target::from_file(file),
+            Some(file) => Target::from_file(file).map_err(|mistake| with_advice(mistake, file)),
             None if self.demo => crate::demo::target(),
             None if self.url.is_some() || !self.command.is_empty() => Ok(Target::default()),
             None if Path::new(DEFAULT_FILE).exists() => Target::from_file(Path::new(DEFAULT_FILE)),
             None => Err(BadInput(format!(
-                "name a server with `-- COMMAND`, --url, --target, --client-config or --demo; there is no {DEFAULT_FILE} here"
+                "no server was named, and there is no {DEFAULT_FILE} here. Name one with\n{WAYS}"
             ))),
         }
+    }
+}
+
+fn with_advice(mistake: BadInput, file: &Path) -> BadInput {
+    match file.extension().is_some_and(|it| it == "json") {
+        true => BadInput(format!("{mistake}; a target file is TOML, and a client's JSON goes after --client-config")),
+        false => mistake,
     }
 }

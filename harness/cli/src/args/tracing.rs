@@ -8,17 +8,18 @@ use mcpgrill_core::BadInput;
 use mcpgrill_core::target::Target;
 use mcpgrill_core::tracing::Tracing;
 
+use super::{headings, values};
 #[cfg(feature = "tracing")]
 use crate::otlp::exporter;
 
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Tracing")]
+#[command(next_help_heading = headings::WATCHING)]
 pub struct TraceArgs {
     /// Export a span for each sampled call to this OTLP/HTTP collector [default: OTEL_EXPORTER_OTLP_ENDPOINT, or http://localhost:4318]
     #[arg(long, value_name = "URL")]
     otlp: Option<Option<String>>,
     /// Trace at most so many calls a second [default: all in check, 100 under load]
-    #[arg(long, value_name = "N", requires = "otlp")]
+    #[arg(long, value_name = "N", requires = "otlp", value_parser = values::above_zero::<NonZeroU32>)]
     otlp_rate: Option<NonZeroU32>,
 }
 

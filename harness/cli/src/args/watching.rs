@@ -7,11 +7,12 @@ use std::sync::Arc;
 use mcpgrill_core::BadInput;
 use mcpgrill_load::Watchers;
 
+use super::headings;
 use super::words::flag;
 use crate::console;
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Watching")]
+#[command(next_help_heading = headings::WATCHING)]
 pub struct WatchArgs {
     /// Write a row for each second and operation to this file, as the run goes on
     #[arg(long, value_name = "FILE")]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use mcpgrill_core::report::Level;
 use mcpgrill_reports::{Diff, Document, saved};
 
-use crate::args::FormatArgs;
+use crate::args::{FormatArgs, values};
 use crate::exit::Outcome;
 
 #[derive(Debug, clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {
     /// The later report
     new: PathBuf,
     /// The levels at which a new failure is a regression
-    #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy,should")]
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', default_value = "must,robustness,policy,should", value_parser = values::level())]
     fail_on: Vec<Level>,
     /// The least change in a load run's throughput or median latency that counts [default: 15%]
     #[arg(long, value_name = "PERCENT", value_parser = percent)]

@@ -1,5 +1,6 @@
 //! `mcpgrill fuzz`.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -14,7 +15,7 @@ use mcpgrill_fuzz::{Plan, Progress, Saved, Watchers};
 use mcpgrill_protocol::Globs;
 use mcpgrill_protocol::text::{clip, printable};
 
-use crate::args::{OutputArgs, TargetArgs};
+use crate::args::{OutputArgs, TargetArgs, values};
 use crate::exit::{Error, Outcome};
 use crate::{console, runtime};
 
@@ -24,19 +25,19 @@ const NAME_BYTES: usize = 80;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The same seed gives the same inputs [default: a new one]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// The most cases for each tool, prompt, template and list [default: 500, or no limit with --duration]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    cases: Option<u64>,
-    /// How long the run may take, shrinking included [default: 30s]
+    /// How long the run may take in all [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
-    /// Fuzz only the matching subjects, as the summary names them
+    /// Fuzz only the matching tools, or other subjects as the summary names them
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
-    /// Where findings are saved. Those already there are tried first
+    /// The most cases for each tool, prompt, template and list [default: 500, or no limit with --duration]
+    #[arg(long, value_name = "N", value_parser = values::above_zero::<NonZeroU64>)]
+    cases: Option<NonZeroU64>,
+    /// The same seed gives the same inputs [default: a new one]
+    #[arg(long, value_name = "N", value_parser = values::whole::<u64>)]
+    seed: Option<u64>,
+    /// Where the inputs that break the server are saved. Those already there are tried first
     #[arg(long, value_name = "FOLDER", default_value = ".mcpgrill/findings")]
     findings: PathBuf,
     #[command(flatten)]
@@ -54,7 +55,7 @@ impl Args {
         runtime::run(async |interrupt| {
             let plan = Plan {
                 seed: self.seed.unwrap_or_else(new_seed),
-                cases: self.cases.unwrap_or(if self.duration.is_some() { u64::MAX } else { USUAL_CASES }),
+                cases: self.cases.map_or(if self.duration.is_some() { u64::MAX } else { USUAL_CASES }, NonZeroU64::get),
                 duration: self.duration.unwrap_or(USUAL_DURATION),
                 only,
                 needs_each: true,

@@ -15,16 +15,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::args::watching::WatchArgs;
 use crate::args::words::{flag, switches};
-use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs};
+use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs, headings, values};
 use crate::exit::{Error, Outcome};
 use crate::{console, runtime};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    calls: CallArgs,
-    #[command(flatten)]
     pace: PaceArgs,
+    #[command(flatten)]
+    calls: CallArgs,
     #[command(flatten)]
     target: TargetArgs,
     #[command(flatten)]
@@ -36,23 +36,26 @@ pub struct Args {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Load")]
+#[command(next_help_heading = "How much load")]
 struct PaceArgs {
     /// How many sessions call at once [default: 10, or enough for --rate]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::above_zero::<NonZeroUsize>)]
     sessions: Option<NonZeroUsize>,
     /// Send so many calls a second in all, however slowly they are answered
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::rate)]
     rate: Option<f64>,
-    /// Let so many sessions arrive each second. Each makes --calls-per-session calls, or one, and leaves
-    #[arg(long, value_name = "N", conflicts_with = "rate")]
-    arrivals: Option<f64>,
-    /// Hold each of these counts of sessions for --duration, and find the knee
-    #[arg(long, value_name = "N,N,...", value_delimiter = ',', conflicts_with_all = ["sessions", "rate", "arrivals", "find_capacity"])]
-    sweep: Vec<NonZeroUsize>,
     /// How long to measure, in place of the target file's stages [default: 10s; for a step, 5s in a sweep and 3s with --find-capacity]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
+    /// Try each of these counts of sessions for --duration, and find where more stop adding throughput
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', conflicts_with_all = ["sessions", "rate", "arrivals", "find_capacity"], value_parser = values::above_zero::<NonZeroUsize>)]
+    sweep: Vec<NonZeroUsize>,
+    /// Search for the highest rate that keeps each --threshold, from --rate on, in steps of --duration
+    #[arg(long)]
+    find_capacity: bool,
+    /// Let so many sessions arrive each second. Each makes --calls-per-session calls, or one, and leaves
+    #[arg(long, value_name = "N", conflicts_with = "rate", value_parser = values::rate)]
+    arrivals: Option<f64>,
     /// Climb to the full load over this time first, unmeasured
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     ramp: Option<Duration>,
@@ -60,11 +63,8 @@ struct PaceArgs {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     warm_up: Option<Duration>,
     /// A limit that fails the run, such as 'p99<50ms', 'errors<0.1%' or 'rate>1000'
-    #[arg(long = "threshold", value_name = "LIMIT")]
+    #[arg(long = "threshold", value_name = "LIMIT", help_heading = headings::VERDICT)]
     thresholds: Vec<Threshold>,
-    /// Search for the highest rate that holds the thresholds, from --rate on, in steps of --duration
-    #[arg(long)]
-    find_capacity: bool,
 }
 
 impl Args {

@@ -24,7 +24,7 @@ pub struct Args {
     /// A scope to ask for [default: those that the server names]
     #[arg(long = "scope", value_name = "NAME")]
     scopes: Vec<String>,
-    /// Only print the page to open
+    /// Print the sign-in page's address, and open no browser
     #[arg(long)]
     no_browser: bool,
     /// How long to wait for the browser
@@ -41,8 +41,9 @@ impl Args {
     pub fn run(self) -> Outcome {
         let target = Arc::new(self.resolve()?);
         let url = target.any_url().filter(|_| target.url.as_ref().is_some_and(|url| !url.contains(PORT)));
-        let url =
-            url.ok_or_else(|| BadInput("tokens belong to a URL, so login needs one with a fixed port".to_owned()))?;
+        let url = url.ok_or_else(|| {
+            BadInput("login needs the --url of an HTTP server, on a fixed port: tokens are stored by URL".to_owned())
+        })?;
         let failed = |problem: &Problem, message: String| Error {
             exit: if matches!(problem, Problem::Wrong(_)) { Exit::Failed } else { Exit::CannotTest },
             message: target.scrubber.text(&message),

@@ -14,7 +14,7 @@ use crate::runtime;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Target files to check, or else saved reports (.json) to compare
+    /// Target files (.toml), one for each server; or else reports (.json) that `check --json` saved
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[command(flatten)]

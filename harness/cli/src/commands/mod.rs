@@ -6,6 +6,7 @@ mod completions;
 mod diff;
 mod explain;
 mod fuzz;
+mod help;
 mod init;
 mod list;
 #[cfg(feature = "load")]
@@ -14,6 +15,7 @@ mod login;
 mod matrix;
 #[cfg(feature = "load")]
 mod merge;
+mod mistakes;
 mod record;
 mod render;
 mod replay;
@@ -27,24 +29,13 @@ mod tools;
 #[cfg(feature = "load")]
 mod worker;
 
+pub use mistakes::parse;
+
 use crate::exit::Outcome;
 
-const AFTER_HELP: &str = "\
-Examples:
-  mcpgrill review --demo
-  mcpgrill review -- node server.js
-  mcpgrill load --url http://127.0.0.1:8000/mcp --rate 500
-
-Exit codes:
-  0    Nothing failed at a gating level
-  1    Something did, or a diff shows a regression
-  2    Wrong usage or a bad file
-  3    Could not test
-  130  Interrupted";
-
-/// Conformance, fuzzing and load harness for MCP servers.
+/// Test an MCP server: against the specification, with generated input, for each client, and under load.
 #[derive(Debug, clap::Parser)]
-#[command(name = "mcpgrill", version, max_term_width = 110, after_help = AFTER_HELP)]
+#[command(name = "mcpgrill", version, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -52,40 +43,40 @@ pub struct Cli {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Find what a server's author should fix, with the fix. Start here
+    /// Start here: what to fix in your server, worst first, each with its fix
     Review(Box<review::Args>),
-    /// Certify a server against the specification and its own production promises
+    /// Run every check, in every revision of the specification that the server speaks
     Check(Box<check::Args>),
-    /// Show what a server offers, what its tools cost a model, and which mcpgrill may call
+    /// Show a server's tools, their cost in tokens, and which ones mcpgrill may call
     Tools(Box<tools::Args>),
     /// Call one tool, read a resource or get a prompt, and show the answer
     Call(Box<call::Args>),
     /// Run your own scenarios: calls, and what they must answer
     Test(Box<test::Args>),
-    /// Stand between a real client and the server, and write a scenario and a report of their traffic
+    /// Pass a real client's calls on to the server, and save them as a scenario
     Record(Box<record::Args>),
-    /// Find the smallest input that breaks a server
+    /// Send generated input, and find the smallest that breaks the server
     Fuzz(Box<fuzz::Args>),
-    /// Send a saved fuzz finding again
+    /// Send an input that `fuzz` or `review` saved again, to see whether it is fixed
     Replay(Box<replay::Args>),
-    /// Measure how much load a server holds, checking every answer
+    /// Measure throughput and latency, check every answer, and say why it is slow
     #[cfg(feature = "load")]
     Load(Box<load::Args>),
-    /// Make load as a worker of a Locust master
+    /// Send load from several machines, as a worker of a Locust master
     #[cfg(feature = "load")]
     Worker(Box<worker::Args>),
     /// Join the load reports of several machines into one
     #[cfg(feature = "load")]
     Merge(Box<merge::Args>),
-    /// Show what changed between two reports
+    /// Show what changed from an old JSON report to a new one, and fail on a regression
     Diff(Box<diff::Args>),
-    /// Check several targets, and compare them in one table
+    /// Check several servers, and compare them in one table
     Matrix(Box<matrix::Args>),
-    /// Write a saved report in another format
+    /// Turn a JSON report into HTML, Markdown, JUnit or SARIF
     Render(Box<render::Args>),
-    /// Look at a server and write a target file for it
+    /// Write a target file, mcpgrill.toml, that names your server and holds its settings
     Init(Box<init::Args>),
-    /// Sign in to a server as a client does, checking each step, and store the tokens
+    /// Sign in to a server with OAuth, and store the tokens for the other commands
     Login(Box<login::Args>),
     /// List every check with its levels
     List(Box<list::Args>),
@@ -93,7 +84,7 @@ pub enum Command {
     Explain(Box<explain::Args>),
     /// Print the JSON Schema of a target file or a scenario file, for an editor
     Schema(Box<schema::Args>),
-    /// Run the reference server
+    /// Run the built-in reference server, which is correct unless you give it a fault
     Serve(Box<serve::Args>),
     /// Print a shell's completion script
     Completions(Box<completions::Args>),

@@ -12,7 +12,7 @@ use crate::runtime;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A finding that `fuzz` saved
+    /// A file that `fuzz` or `review` saved, by default in .mcpgrill/findings
     file: PathBuf,
     #[command(flatten)]
     target: TargetArgs,

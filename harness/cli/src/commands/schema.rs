@@ -10,6 +10,7 @@ use crate::exit::{Exit, Outcome};
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The kind of file that it describes
+    #[arg(value_name = "KIND")]
     file: File,
     /// The file to write, or - for stdout
     #[arg(long, short, value_name = "FILE", default_value = console::STDOUT)]

@@ -12,10 +12,10 @@ pub struct Args {
     /// Serve Streamable HTTP at /mcp and HTTP+SSE at /sse on this loopback port (0 picks one), in place of stdio
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// Break the rule of the check with this id
+    /// Break the rule of the check with this id. `mcpgrill list` shows the ids
     #[arg(long, value_name = "ID")]
     fault: Option<String>,
-    /// Another conforming way to behave
+    /// Behave in another way that is just as correct
     #[arg(long = "profile", value_name = "NAME", value_parser = profile_names())]
     profiles: Vec<String>,
 }

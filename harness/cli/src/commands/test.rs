@@ -16,13 +16,13 @@ use crate::{console, scenarios};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Scenario files, or folders of them [default: mcpgrill/ beside the target file]
+    /// Scenario files, or folders of them [default: the folder mcpgrill/, beside the target file if there is one]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Run only the scenarios whose name or id matches
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
-    /// Save each answer as its snapshot
+    /// Save today's answers as the snapshots of the steps with `snapshot = true`
     #[arg(long)]
     update: bool,
     #[command(flatten)]
@@ -43,9 +43,11 @@ impl Args {
         let is_missing = self.files.is_empty() && !usual[0].is_dir();
         let all = if is_missing { Vec::new() } else { scenario::read_all(places, &target.scrubber)? };
         if all.is_empty() {
-            let places = Vec::from_iter(places.iter().map(|place| place.display().to_string())).join(", ");
-            let message =
-                format!("found no scenario in {places}; `mcpgrill call --save` and `mcpgrill init` write one");
+            let named = |place: &PathBuf| if place.is_file() { place.clone() } else { place.join("") };
+            let places = Vec::from_iter(places.iter().map(|place| named(place).display().to_string())).join(", ");
+            let message = format!(
+                "found no scenario in {places}; name a scenario file, or write one with `mcpgrill init` or `mcpgrill call --save`"
+            );
             return Err(Error { exit: Exit::CannotTest, message });
         }
         let snapshots = Snapshots::read(&all, self.update)?;

@@ -11,7 +11,7 @@ use mcpgrill_reports::{Document, Format};
 
 use super::load::{explain, options};
 use crate::args::watching::WatchArgs;
-use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs};
+use crate::args::{CallArgs, OutputArgs, TargetArgs, TraceArgs, headings, values};
 use crate::exit::{Error, Exit, Outcome};
 use crate::{console, runtime};
 
@@ -21,16 +21,16 @@ pub struct Args {
     #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
     master: String,
     /// How long the master may take to come up
-    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "1m")]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "1m", help_heading = headings::LIMITS)]
     master_wait: Duration,
     /// Stop the load once the master has been silent for this long
-    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "15s")]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "15s", help_heading = headings::LIMITS)]
     master_timeout: Duration,
     /// Send so many calls a second from all workers together, however slowly they are answered
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::rate)]
     rate: Option<f64>,
     /// A limit on the figures of all workers together, such as 'p99<50ms'
-    #[arg(long = "threshold", value_name = "LIMIT")]
+    #[arg(long = "threshold", value_name = "LIMIT", help_heading = headings::VERDICT)]
     thresholds: Vec<Threshold>,
     #[command(flatten)]
     calls: CallArgs,

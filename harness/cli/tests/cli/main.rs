@@ -15,6 +15,7 @@ mod launching;
 mod layers;
 mod load;
 mod manual;
+mod mistakes;
 mod mock;
 mod panics;
 #[cfg(unix)]

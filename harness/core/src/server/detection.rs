@@ -85,6 +85,9 @@ impl Server {
         let cause = refusal.map_or_else(|| reply.to_string(), |body| String::from_utf8_lossy(&body.bytes).into_owned());
         let advice = tls_advice(&cause).filter(|_| is_bare).map(|advice| format!("; {advice}")).unwrap_or_default();
         Some(match (reply.status(), reply.exchange.end()) {
+            (None, Some(End::Unreachable(cause))) if cause.contains("refused") && !cause.contains("proxy") => {
+                format!("cannot connect to {url}: {cause}; is the server running, and on that port?")
+            }
             (None, Some(End::Unreachable(cause))) => format!("cannot connect to {url}: {cause}{advice}"),
             (Some(status @ 300..=399), _) => {
                 let to =

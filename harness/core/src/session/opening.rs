@@ -273,7 +273,11 @@ impl Session {
     pub(crate) async fn death_at_start(&self) -> Option<CannotTest> {
         let process = self.process().filter(|_| self.read(|transcript| transcript.closed == Some(End::Finished)))?;
         let status = process.death().await.unwrap_or_else(|| "it closed its stdout".to_owned());
-        Some(CannotTest(process.explain(&format!("the server died at start ({status})"))))
+        let advice = match status.ends_with(": 0") {
+            true => "; a stdio server must keep running, and answer on stdout what it reads from stdin",
+            false => "",
+        };
+        Some(CannotTest(process.explain(&format!("the server died at start ({status}){advice}"))))
     }
 
     fn remember(&self, greeting: Reply) {

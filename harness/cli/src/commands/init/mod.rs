@@ -74,7 +74,10 @@ pub(super) fn write(target: Target, output: &Path, force: bool) -> Result<(), Er
         first_scenario::write(path, &survey.steps)?;
     }
     if !connection.variables.is_empty() {
-        console::tell(&format!("it holds no secret, so set these first: {}", connection.variables.join(", ")));
+        console::tell(&format!(
+            "the file holds no secret, so first set these environment variables: {}",
+            connection.variables.join(", ")
+        ));
     }
     Ok(())
 }

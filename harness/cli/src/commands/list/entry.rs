@@ -30,7 +30,9 @@ impl Entry {
     pub fn unknown(id: &str) -> BadInput {
         let ids = || Self::all().map(Self::id);
         let by_name = ids().find(|known| known.split_once('/').is_some_and(|(_, name)| name == id));
-        let advice = match by_name.or_else(|| text::nearest(id, ids())) {
+        let advice = match by_name
+            .or_else(|| text::nearest(id, ids()).filter(|near| id.contains('/') || near.starts_with(id)))
+        {
             _ if Self::all().any(|entry| entry.area() == id) => format!("`mcpgrill list '{id}/*'` shows that area"),
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => "`mcpgrill list` shows the ids".to_owned(),

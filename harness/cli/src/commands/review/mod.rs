@@ -11,7 +11,7 @@ use mcpgrill_core::report::{Kind, Report};
 use mcpgrill_core::target::Target;
 use tokio_util::sync::CancellationToken;
 
-use crate::args::{OutputArgs, SelectionArgs, TargetArgs};
+use crate::args::{OutputArgs, SelectionArgs, TargetArgs, headings};
 use crate::attribution::attribute;
 use crate::exit::{Error, Outcome};
 use crate::{console, runtime};
@@ -21,13 +21,13 @@ use crate::{console, runtime};
 pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
-    /// Where the inputs that break a tool are saved, for `replay`
-    #[arg(long, value_name = "FOLDER", default_value = ".mcpgrill/findings")]
-    findings: PathBuf,
     #[command(flatten)]
     target: TargetArgs,
     #[command(flatten)]
     output: OutputArgs,
+    /// Where the inputs that break a tool are saved, for `replay`
+    #[arg(long, value_name = "FOLDER", default_value = ".mcpgrill/findings", help_heading = headings::REPORT)]
+    findings: PathBuf,
 }
 
 impl Args {

@@ -41,7 +41,11 @@ fn a_bad_file_gets_its_line_and_cause() {
             b"{\"servers\": {\n\"a\": {\"command\": \"C:\\Users\"}}}",
             "f:2: Invalid escape (in a Windows",
         ),
-        ("check --client-config", b"{\"servers\": {\n\"a\": {\"args\": []}}}", "f:2: `a`: it needs a `command` or a `url`"),
+        (
+            "check --client-config",
+            b"{\"servers\": {\n\"a\": {\"args\": []}}}",
+            "f:2: `a`: it needs a `command` or a `url`",
+        ),
         ("check --client-config", b"{\"name\": \"a package\"}", "f has no server under `mcpServers` or `servers`"),
         ("render", b"{\n\"format\": 1,\n<<<<<<< HEAD", "f:3: not a report of mcpgrill"),
         ("render", b"", "f:1: not a report of mcpgrill"),

@@ -21,7 +21,7 @@ fn what_init_writes_is_the_default_target() {
 fn every_suggestion_can_be_switched_on_and_no_secret_is_written() {
     let (folder, running) = (Folder::new(), Running::start(&[]));
     let ran = folder.run(&format!("init -o - --url '{}?key=hunter2' -H 'X-Api-Key: hunter3'", running.url)).exits(0);
-    let text = ran.says("set these first: URL_SECRET, X_API_KEY").stdout;
+    let text = ran.says("set these environment variables: URL_SECRET, X_API_KEY").stdout;
     assert!(text.contains("?key=${URL_SECRET}") && !text.contains("hunter"), "{text}");
     let is_setting = |line: &&str| line.starts_with('[') || line.split(' ').nth(1) == Some("=");
     let lines: Vec<_> = text.lines().map(|line| line.trim_start_matches("# ")).filter(is_setting).collect();
