@@ -46,6 +46,7 @@ pub(crate) fn advise(message: &str) -> String {
     if let Some((_, expected)) = message.rsplit_once(", expected ")
         && message.starts_with("invalid type: string")
     {
+        let expected = if expected == "a sequence" { r#"a list such as ["a", "b"]"# } else { expected };
         return format!("expected {expected}, but found a string");
     }
     if message.starts_with("invalid type") && message.ends_with("expected a string") {

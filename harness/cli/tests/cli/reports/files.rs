@@ -34,7 +34,7 @@ fn a_bad_file_gets_its_line_and_cause() {
     let cases: [(&str, &[u8], &str); 9] = [
         ("check --target", b"name = 'a'\ncomand = ['x']", "f:2: unknown key `comand`; did you mean `command`?"),
         ("check --target", b"\nname = 'caf\xe9'", "f:2: not valid UTF-8"),
-        ("check --target", b"\ncommand = 'node server.js'", "f:2: expected a sequence"),
+        ("check --target", b"\ncommand = 'node server.js'", "f:2: expected a list such as"),
         ("check --demo --baseline", b"\n[[accept]]\nid = 'a/b'", "f:2: missing field `reason`"),
         (
             "check --client-config",
@@ -46,7 +46,7 @@ fn a_bad_file_gets_its_line_and_cause() {
             b"{\"servers\": {\n\"a\": {\"args\": []}}}",
             "f:2: `a`: it needs a `command` or a `url`",
         ),
-        ("check --client-config", b"{\"name\": \"a package\"}", "f has no server under `mcpServers` or `servers`"),
+        ("check --client-config", b"{\"name\": \"a package\"}", "f has no server under `mcpServers`"),
         ("render", b"{\n\"format\": 1,\n<<<<<<< HEAD", "f:3: not a report of mcpgrill"),
         ("render", b"", "f:1: not a report of mcpgrill"),
     ];
