@@ -17,6 +17,17 @@ impl Background {
         Self(command.current_dir(folder.path("")).stdout(file("out")).stderr(file("err")).spawn().unwrap())
     }
 
+    /// An nginx that keeps to `folder`, with these directives in its `http` block.
+    pub fn nginx(folder: &Folder, http: &str) -> Self {
+        let temporary =
+            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path {it};")).concat();
+        // Started by root, it looks up a default group that some systems lack. Other users' nginx ignores `user`.
+        let main = "daemon off; master_process off; user root; pid nginx.pid; events {}";
+        folder.write("nginx.conf", format!("{main} http {{ access_log off; {temporary} {http} }}"));
+        let mut nginx = Command::new("nginx");
+        Self::start(nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path("")), folder, "nginx")
+    }
+
     pub fn exit(&mut self) -> i32 {
         wait_until("a process ends", || self.0.try_wait().unwrap().is_some());
         self.0.wait().unwrap().code().unwrap()

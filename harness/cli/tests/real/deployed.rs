@@ -34,19 +34,14 @@ impl Deployment {
         let (issuer_url, url) =
             (format!("https://127.0.0.1:{public_issuer}"), format!("https://127.0.0.1:{public_server}/mcp"));
         write_certificates(&folder);
-        let temporary =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path {it};")).concat();
         let nginx = format!(
-            "daemon off; master_process off; pid nginx.pid; events {{}}
-            http {{
-                access_log off; {temporary} ssl_certificate server.pem; ssl_certificate_key server.key;
-                proxy_http_version 1.1; proxy_buffering off;
-                proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto https;
-                server {{ listen 127.0.0.1:{public_issuer} ssl; location / {{ proxy_pass http://127.0.0.1:{issuer}; }} }}
-                server {{
-                    listen 127.0.0.1:{public_server} ssl http2; ssl_client_certificate ca.pem; ssl_verify_client on;
-                    location / {{ proxy_pass http://127.0.0.1:{server}; }}
-                }}
+            "ssl_certificate server.pem; ssl_certificate_key server.key;
+            proxy_http_version 1.1; proxy_buffering off;
+            proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto https;
+            server {{ listen 127.0.0.1:{public_issuer} ssl; location / {{ proxy_pass http://127.0.0.1:{issuer}; }} }}
+            server {{
+                listen 127.0.0.1:{public_server} ssl http2; ssl_client_certificate ca.pem; ssl_verify_client on;
+                location / {{ proxy_pass http://127.0.0.1:{server}; }}
             }}"
         );
         let tinyproxy = format!(
@@ -56,7 +51,7 @@ impl Deployment {
             "url = '{url}'\ncacert = 'ca.pem'\ncert = 'client.pem'\nkey = 'client.key'\n\
             proxy = 'http://me:made-up-password@127.0.0.1:{proxy}'\n[auth]\nauthorization_server = '{issuer_url}'\n{auth}"
         );
-        folder.write("nginx.conf", nginx).write("tinyproxy.conf", tinyproxy).write("mcpgrill.toml", target);
+        folder.write("tinyproxy.conf", tinyproxy).write("mcpgrill.toml", target);
         let arguments = [issuer.to_string(), issuer_url, server.to_string(), url, TOKEN_SECONDS.to_string()];
         let processes = [
             Background::start(
@@ -64,11 +59,7 @@ impl Deployment {
                 &folder,
                 "node",
             ),
-            Background::start(
-                Command::new("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path("")),
-                &folder,
-                "nginx",
-            ),
+            Background::nginx(&folder, &nginx),
             Background::start(Command::new("tinyproxy").args(["-d", "-c", "tinyproxy.conf"]), &folder, "proxy"),
         ];
         wait_until("all listen", || ports.iter().all(|port| TcpStream::connect(("127.0.0.1", *port)).is_ok()));

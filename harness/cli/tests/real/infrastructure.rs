@@ -23,31 +23,19 @@ pub fn trials() -> Vec<Trial> {
 fn behind_nginx(balancing: &str) -> (i32, String) {
     let (folder, address, replicas) = (Folder::new(), free_address(), [Running::start(&[]), Running::start(&[])]);
     let [first, second] = replicas.each_ref().map(|replica| replica.url.split('/').nth(2).unwrap());
-    let temporary =
-        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};")).concat();
     let configuration = format!(
-        "daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{
-            access_log off; {temporary}
-            map $cookie_route $route {{ '' $request_id; default $cookie_route; }}
-            upstream replicas {{ {balancing} server {first}; server {second}; }}
-            server {{
-                listen {address};
-                location / {{
-                    proxy_pass http://replicas; proxy_http_version 1.1; proxy_buffering off;
-                    proxy_set_header Host $http_host;
-                    add_header Set-Cookie 'route=$route; Path=/' always;
-                }}
+        "map $cookie_route $route {{ '' $request_id; default $cookie_route; }}
+        upstream replicas {{ {balancing} server {first}; server {second}; }}
+        server {{
+            listen {address};
+            location / {{
+                proxy_pass http://replicas; proxy_http_version 1.1; proxy_buffering off;
+                proxy_set_header Host $http_host;
+                add_header Set-Cookie 'route=$route; Path=/' always;
             }}
         }}"
     );
-    folder.write("nginx.conf", configuration);
-    let mut nginx = Command::new("nginx");
-    let _nginx = Background::start(
-        nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path("")),
-        &folder,
-        "nginx",
-    );
+    let _nginx = Background::nginx(&folder, &configuration);
     wait_until("nginx listens", || TcpStream::connect(address).is_ok());
     let ran =
         folder.run(&format!("load --url http://{address}/mcp --revision 2025-11-25 --rate 100 --duration 3s --json -"));
