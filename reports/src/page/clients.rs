@@ -36,7 +36,10 @@ fn in_detail(report: &Report) -> Table {
     for client in clients {
         let promised = if client.promised { " (required)" } else { "" };
         table.row([
-            Cell { tone: Tone::Strong, ..Cell::lines([format!("{}{promised}", client.title), client.version.clone()]) },
+            Cell {
+                tone: Tone::Strong,
+                ..Cell::lines([format!("{}{promised}", client.title), format!("version: {}", client.version)])
+            },
             Cell::new(tone(client.status), tally(client)),
             Cell::lines(client.rules.iter().map(|rule| rule.phrase()).chain(harmed_tools(client))),
         ]);
