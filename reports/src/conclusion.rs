@@ -17,7 +17,8 @@ pub enum Ending {
     Passed,
     /// A review found nothing to fail, but ran none of the author's tools.
     NoToolTested,
-    /// A load run failed no check, but its load was not all applied, or not all of its calls succeeded.
+    /// A load run failed no check, but its load was not all applied, or not all of its calls succeeded. Or a model
+    /// got a case wrong, and no threshold says how many it may.
     FellShort,
     Failed,
     CannotTest,
@@ -49,6 +50,11 @@ impl Conclusion {
         } else {
             Ending::Passed
         };
+        if let Some(eval) = &report.eval {
+            let ending =
+                if ending == Ending::Passed && crate::eval::falls_short(report) { Ending::FellShort } else { ending };
+            return Self { ending, headline: crate::eval::headline(report, eval), obstacles };
+        }
         let shortfalls = crate::load::shortfalls(report);
         if ending == Ending::Passed && !shortfalls.is_empty() {
             let headline = format!("{}; {}", shortfalls.join("; "), headline(report, &findings));
@@ -111,7 +117,8 @@ fn obstacles(report: &Report) -> Vec<String> {
     let mut obstacles = report.obstacles.clone();
     obstacles.extend(promised.iter().map(|gap| describe("a promise in the target file stayed untested", gap)));
     obstacles.extend(broken.iter().map(|gap| describe("mcpgrill itself failed", gap)));
-    if tested.is_empty() && obstacles.is_empty() {
+    // Held-out cases are tested without a result.
+    if tested.is_empty() && report.eval.is_none() && obstacles.is_empty() {
         obstacles.push(match Gap::group(report.results.iter()).first() {
             Some(gap) => describe("nothing was tested", gap),
             None => {

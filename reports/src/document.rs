@@ -113,6 +113,7 @@ fn command(document: &Document) -> &'static str {
             Kind::Load => "load",
             Kind::Test => "test",
             Kind::Record => "record",
+            Kind::Eval => "eval",
         },
         Document::Diff(_) => "diff",
         Document::Matrix(_) => "matrix",

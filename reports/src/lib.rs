@@ -10,6 +10,7 @@ mod conclusion;
 mod corrections;
 mod diff;
 mod document;
+mod eval;
 mod finding;
 mod grade;
 mod html;

@@ -2,12 +2,8 @@
 
 use std::collections::BTreeSet;
 
+pub use mcpgrill_protocol::words::count;
 use mcpgrill_protocol::{Revision, text};
-
-/// `1 check`, `2 checks`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 /// `a, b and 3 more`.
 pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {

@@ -8,6 +8,8 @@ use crate::faults;
 
 /// The profile that `--demo` runs.
 pub const DEMO_PROFILE: &str = "protected";
+/// The requests of `eval --demo`.
+pub const DEMO_CASES: &str = include_str!("orders/cases.toml");
 const PROBES: &[&str] = &[include_str!("orders/probes.toml"), include_str!("orders/interactive.toml")];
 
 #[derive(Debug, Clone, Copy)]

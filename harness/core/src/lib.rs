@@ -25,3 +25,4 @@ pub mod transcript;
 pub mod wire;
 
 pub use error::{BadInput, CannotTest};
+pub use network::fetch;

@@ -116,6 +116,7 @@ impl Target {
             fuzz: None,
             load: None,
             traffic: None,
+            eval: None,
             run: Run { version, started, ..Run::default() },
         }
     }

@@ -12,6 +12,11 @@ pub fn split(text: &str) -> Vec<String> {
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
+/// `1 check`, `2 checks`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Whether `text` has one of the words in `list`, or its plural. Spaces part the list.
 pub fn has_any(text: &str, list: &str) -> bool {
     split(text).iter().any(|word| is_among(word, list))

@@ -2,6 +2,8 @@
 
 mod checks;
 mod clients;
+mod eval;
+mod noise;
 mod performance;
 mod schema;
 mod surface;
@@ -33,7 +35,7 @@ pub struct Diff {
     pub(crate) results: Vec<CheckResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) series: Option<Series>,
-    /// The figures of two load runs, changed or not.
+    /// The figures of two load runs or evaluations, changed or not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) figures: Vec<performance::Compared>,
     /// The least change in throughput or median latency that counts, as a share, where it is not the usual one.
@@ -107,7 +109,13 @@ impl Diff {
     pub(crate) fn compare(&mut self, old: &Report, new: &Report) {
         self.compare_runs(old, new);
         self.compare_revisions(old, new);
-        checks::compare(old, new, self);
+        match (&old.eval, &new.eval) {
+            (Some(before), Some(after)) => {
+                checks::compare(&eval::without_cases(old), &eval::without_cases(new), self);
+                eval::compare(before, after, self);
+            }
+            _ => checks::compare(old, new, self),
+        }
         self.changes.extend(clients::compare(old, new));
         if let (Some(before), Some(after)) = (&old.surface, &new.surface) {
             let is_same_revision = old.revisions.last() == new.revisions.last();

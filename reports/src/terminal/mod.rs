@@ -1,6 +1,7 @@
 //! The report as a server's author reads it in a terminal. The caller strips the colour where there is none.
 
 pub mod clients;
+mod eval;
 mod failures;
 mod load;
 pub mod offer;
@@ -27,6 +28,7 @@ const REASON_BYTES: usize = 200;
 pub fn render(report: &Report, verbose: bool) -> String {
     let details = match report.kind {
         Kind::Review if !verbose => review::section(report),
+        Kind::Eval => eval::section(report, verbose),
         _ => details(report, verbose),
     };
     let scope: String = scope::lines(report).iter().map(|(label, text)| field(label, text)).collect();

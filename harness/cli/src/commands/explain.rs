@@ -41,6 +41,7 @@ fn describe(check: &Check, area: &str) -> Vec<(&'static str, String)> {
     fields.push(("Transport", transports(check)));
     fields.extend(check.needs.iter().filter_map(condition).map(|condition| ("Needs", condition)));
     let command = match area {
+        "eval" => "mcpgrill eval CASES --model NAME TARGET".to_owned(),
         "fuzz" | "load" => format!("mcpgrill {area} TARGET"),
         _ if check.id == NAMES_DISTINCT.id => "mcpgrill check --client-config FILE".to_owned(),
         _ => format!("mcpgrill check --only {} TARGET", check.id),

@@ -4,6 +4,7 @@ mod call;
 mod check;
 mod completions;
 mod diff;
+mod eval;
 mod explain;
 mod fuzz;
 mod help;
@@ -53,6 +54,8 @@ pub enum Command {
     Call(Box<call::Args>),
     /// Run your own scenarios: calls, and what they must answer
     Test(Box<test::Args>),
+    /// Measure whether a model picks the right tool for your requests
+    Eval(Box<eval::Args>),
     /// Pass a real client's calls on to the server, and save them as a scenario
     Record(Box<record::Args>),
     /// Send generated input, and find the smallest that breaks the server
@@ -82,7 +85,7 @@ pub enum Command {
     List(Box<list::Args>),
     /// Explain one check: its rule, what is sent, what passes, and the usual fix
     Explain(Box<explain::Args>),
-    /// Print the JSON Schema of a target file or a scenario file, for an editor
+    /// Print the JSON Schema of a target, scenario or evaluation file, for an editor
     Schema(Box<schema::Args>),
     /// Run the built-in reference server, which is correct unless you give it a fault
     Serve(Box<serve::Args>),
@@ -103,6 +106,7 @@ impl Command {
             Self::Tools(args) => args.run(),
             Self::Call(args) => args.run(),
             Self::Test(args) => args.run(),
+            Self::Eval(args) => args.run(),
             Self::Record(args) => args.run(),
             Self::Fuzz(args) => args.run(),
             Self::Replay(args) => args.run(),

@@ -21,6 +21,7 @@ pub struct Args {
 enum File {
     Target,
     Scenario,
+    Eval,
 }
 
 impl Args {
@@ -28,6 +29,7 @@ impl Args {
         let schema = match self.file {
             File::Target => schema::target_file(),
             File::Scenario => schema::scenario_file(),
+            File::Eval => schema::eval_file(),
         };
         console::print_or_save(&self.output, &format!("{schema:#}\n"))?;
         Ok(Exit::Clean)

@@ -10,7 +10,16 @@ const LAYERS: &[&[&str]] = &[
     &["harness/protocol"],
     &["harness/clients"],
     &["harness/core"],
-    &["harness/runner", "harness/fuzz", "harness/load", "harness/scenarios", "harness/record", "suites", "reports"],
+    &[
+        "harness/runner",
+        "harness/fuzz",
+        "harness/load",
+        "harness/scenarios",
+        "harness/record",
+        "harness/eval",
+        "suites",
+        "reports",
+    ],
     &["harness/cli"],
 ];
 

@@ -6,6 +6,7 @@ mod catalogue;
 mod clients;
 #[cfg(unix)]
 mod deployed;
+mod eval;
 #[cfg(unix)]
 mod fatal_tools;
 mod fuzz;

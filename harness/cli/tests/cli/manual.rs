@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::eval::model::{Model, Turn};
 use crate::support::{Folder, MCPGRILL, Running};
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -44,7 +45,9 @@ fn every_command_runs() {
 fn follow(commands: &[String]) {
     let (folder, server, silent) = (Folder::new(), Running::start(&[]), TcpListener::bind("127.0.0.1:0").unwrap());
     let silent = silent.local_addr().unwrap();
+    let model = Model::choosing(|_| Turn::Says(r#"{"ask": "What is new?", "tool": "list_orders"}"#.to_owned()));
     let stand_ins = [
+        ("http://127.0.0.1:8080/v1", model.base_url()),
         ("-- mcpgrill ", "-- MCPGRILL ".to_owned()),
         ("node server.js", "MCPGRILL serve".to_owned()),
         ("https://staging.example.com/mcp", server.url.clone()),
@@ -59,7 +62,9 @@ fn follow(commands: &[String]) {
     folder.write("orders.toml", folder.read("orders.toml") + "[load]\nduration = '500ms'\n");
     for command in commands {
         let line = stand_ins.iter().fold(command.clone(), |line, (theirs, ours)| line.replace(theirs, ours));
-        let is_ours = |url: &str| [&server.url, "{port}", &silent.to_string()].iter().any(|ours| url.contains(ours));
+        let is_ours = |url: &str| {
+            [&server.url, "{port}", &silent.to_string(), &model.base_url()].iter().any(|ours| url.contains(ours))
+        };
         let is_address = |word: &&str| word.contains("http://") || word.contains("https://");
         assert!(line.split(' ').filter(is_address).all(is_ours), "give `{command}` a stand-in");
         let ran = folder.run(&line);

@@ -49,6 +49,10 @@ impl Folder {
         let words = shlex::split(line).unwrap().into_iter().map(|word| word.replace("MCPGRILL", MCPGRILL));
         let mut command = Command::new(MCPGRILL);
         command.args(words).current_dir(self.0.path()).stdin(Stdio::null());
+        // No test may reach a hosted model, or spend its user's key.
+        for name in ["OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "GEMINI_API_KEY"] {
+            command.env_remove(name);
+        }
         command
     }
 

@@ -1,7 +1,9 @@
 //! The target file as data: how to reach a server, and what the user knows about it.
 
 pub mod auth;
+mod bound;
 pub mod client_config;
+pub mod eval;
 mod exposure;
 mod file;
 pub mod fuzz;
@@ -74,6 +76,9 @@ pub struct Config {
     /// With `--sandbox`, the `mcpgrill` program, which is the sandbox's first process. No file can set it.
     #[serde(skip)]
     pub sandbox: Option<PathBuf>,
+    /// Variables that a launched server does not get even with `inherit_env`.
+    #[serde(skip)]
+    pub withheld_env: Vec<String>,
     /// The mistake in its entry of a client's configuration.
     #[serde(skip)]
     pub unusable: Option<BadInput>,

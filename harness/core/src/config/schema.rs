@@ -5,6 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::Config;
+use super::eval::EvalFile;
 use super::probe::KINDS;
 use super::scenario::ScenarioFile;
 
@@ -21,6 +22,10 @@ pub fn target_file() -> Value {
 
 pub fn scenario_file() -> Value {
     of::<ScenarioFile>("mcpgrill scenario file")
+}
+
+pub fn eval_file() -> Value {
+    of::<EvalFile>("mcpgrill evaluation file")
 }
 
 /// In draft 7, which the editors of TOML know best.

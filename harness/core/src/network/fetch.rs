@@ -1,4 +1,4 @@
-//! A lone HTTP request that is no part of a session, as signing in needs.
+//! A lone HTTP request that is no part of a session, as signing in and a model's API need.
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HOST, USER_AGENT};
@@ -19,7 +19,7 @@ const LARGEST_BODY: usize = 1 << 20;
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// It goes through the target's proxy, trusts what the target trusts, and reads no event stream.
-pub(crate) async fn fetch(config: &Config, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, CannotTest> {
+pub async fn fetch(config: &Config, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, CannotTest> {
     let endpoint = Endpoint::new(parse_url(&request.uri().to_string()).map_err(CannotTest)?, config)?;
     let cause = match tokio::time::timeout(config.limits.timeout, exchange(&endpoint, request)).await {
         Ok(Ok(response)) => return Ok(response),

@@ -6,7 +6,7 @@ mod proxy;
 mod tls;
 
 pub use endpoint::{Endpoint, Socket};
-pub(crate) use fetch::fetch;
+pub use fetch::fetch;
 use http::HeaderValue;
 pub(crate) use tls::tls_advice;
 

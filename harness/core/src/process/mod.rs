@@ -213,6 +213,9 @@ pub fn command(target: &Target, mut words: impl Iterator<Item = String>) -> Resu
     if !target.inherit_env {
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     }
+    for name in &target.withheld_env {
+        command.env_remove(name);
+    }
     if let Some(folder) = &target.cwd {
         if !folder.is_dir() {
             return Err(CannotTest(format!("the working folder {} does not exist", folder.display())));

@@ -1,6 +1,7 @@
 //! The report: what every command produces and every writer reads.
 
 pub mod clients;
+pub mod eval;
 pub mod fuzz;
 pub mod load;
 mod result;
@@ -80,6 +81,8 @@ pub struct Report {
     pub load: Option<load::LoadReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traffic: Option<traffic::Traffic>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eval: Option<eval::EvalReport>,
     pub run: Run,
 }
 
@@ -92,6 +95,7 @@ pub enum Kind {
     Load,
     Test,
     Record,
+    Eval,
 }
 
 /// Whatever varies between runs of an unchanged server.

@@ -47,11 +47,15 @@ impl Reply {
 
     /// The wait that `Retry-After` names, as seconds or as a date.
     pub fn wait_in_header(&self) -> Option<Duration> {
-        let header = self.header("retry-after")?;
-        let until_date = || {
-            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
-            Some(date.duration_since(jiff::Timestamp::now()).as_secs_f64().max(0.0))
-        };
-        Duration::try_from_secs_f64(header.parse().ok().or_else(until_date)?).ok()
+        retry_after(self.header("retry-after")?)
     }
+}
+
+/// The wait in a value of `Retry-After`.
+pub fn retry_after(header: &str) -> Option<Duration> {
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
+        Some(date.duration_since(jiff::Timestamp::now()).as_secs_f64().max(0.0))
+    };
+    Duration::try_from_secs_f64(header.parse().ok().or_else(until_date)?).ok()
 }

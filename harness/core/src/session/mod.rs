@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+pub use backoff::retry_after;
 use bytes::Bytes;
 pub use call::Call;
 use http::{HeaderMap, HeaderValue, Method};

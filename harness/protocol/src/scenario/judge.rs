@@ -165,7 +165,7 @@ impl TextExpectation {
 }
 
 impl Expectation {
-    fn check(&self, document: &Value, values: &Values) -> Result<(), Mismatch> {
+    pub fn check(&self, document: &Value, values: &Values) -> Result<(), Mismatch> {
         let Self { line, path, matcher } = self;
         let is = |words: String| format!("{} is {words}", path.text(values));
         let mismatch = |found| Mismatch { line: *line, expected: is(matcher.describe(values)), found };
@@ -184,7 +184,7 @@ impl Expectation {
 }
 
 impl Capture {
-    fn take(&self, document: &Value, values: &mut Values) -> Result<(), Mismatch> {
+    pub fn take(&self, document: &Value, values: &mut Values) -> Result<(), Mismatch> {
         let found = self.path.select(document, values).unwrap_or_default().first().copied();
         let held = found.and_then(|found| match &self.pattern {
             Some(pattern) => {

@@ -20,7 +20,8 @@ impl Entry {
         let checks = mcpgrill_suites::catalogue()
             .chain([&NAMES_DISTINCT])
             .chain(&*mcpgrill_suites::clients::CHECKS)
-            .chain(mcpgrill_fuzz::CHECKS);
+            .chain(mcpgrill_fuzz::CHECKS)
+            .chain(mcpgrill_eval::CHECKS);
         #[cfg(feature = "load")]
         let checks = checks.chain(mcpgrill_load::CHECKS);
         checks.map(Self::Checked).chain(UNAUTOMATED.iter().map(Self::Unchecked))

@@ -20,7 +20,7 @@ fn results(report: &Value) -> Vec<&Value> {
 }
 
 #[track_caller]
-fn assert_fits_the_schema(report: &Value) {
+pub fn assert_fits_the_schema(report: &Value) {
     let schema = serde_json::from_str(include_str!("../../../../../reports/report.schema.json")).unwrap();
     jsonschema::validate(&schema, report).unwrap();
 }

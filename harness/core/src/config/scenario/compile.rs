@@ -1,6 +1,6 @@
 //! From a scenario as it is written to one that can run. Each mistake is named with its line.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroU32;
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ use crate::{BadInput, input};
 
 const MOST_PARALLEL: usize = 1000;
 
-pub(super) struct Reader<'a> {
+pub(in crate::config) struct Reader<'a> {
     path: &'a std::path::Path,
     /// The offset of each line feed.
     line_ends: Vec<usize>,
@@ -33,7 +33,7 @@ impl<'a> Reader<'a> {
         Self { path, line_ends: memchr::memchr_iter(b'\n', source.as_bytes()).collect(), variables }
     }
 
-    pub fn scenario(&self, written: Spanned<form::Scenario>) -> Result<Scenario, BadInput> {
+    pub(super) fn scenario(&self, written: Spanned<form::Scenario>) -> Result<Scenario, BadInput> {
         let (line, mut written) = (self.line(written.span()), written.into_inner());
         if written.step.is_empty() {
             return Err(self.at(line)("a scenario needs a [[scenario.step]]".to_owned()));
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
                 Some(form::Error::Code(code)) => Outcome::Code(code),
             },
             texts: [self.texts(&step.contains, true, scope)?, self.texts(&step.lacks, false, scope)?].concat(),
-            expectations: self.expectations(&step, scope)?,
+            expectations: self.expectations(&step.expect, scope)?,
             within: step.within,
             parallel,
             caller: step.caller.as_ref().map(|caller| self.caller(caller)).transpose()?,
@@ -182,8 +182,12 @@ impl<'a> Reader<'a> {
         texts.iter().map(expectation).collect::<Result<_, _>>().map_err(self.at(line))
     }
 
-    fn expectations(&self, step: &form::Step, scope: &Scope) -> Result<Vec<Expectation>, BadInput> {
-        let mut in_order: Vec<_> = step.expect.iter().collect();
+    pub fn expectations(
+        &self,
+        written: &BTreeMap<Spanned<String>, Value>,
+        scope: &Scope,
+    ) -> Result<Vec<Expectation>, BadInput> {
+        let mut in_order: Vec<_> = written.iter().collect();
         in_order.sort_by_key(|(path, _)| path.span().start);
         let expectation = |(path, value): (&Spanned<String>, &Value)| {
             let line = self.line(path.span());
@@ -193,7 +197,12 @@ impl<'a> Reader<'a> {
         in_order.into_iter().map(expectation).collect()
     }
 
-    fn capture(&self, name: &Spanned<String>, written: &form::Capture, scope: &mut Scope) -> Result<Capture, BadInput> {
+    pub fn capture(
+        &self,
+        name: &Spanned<String>,
+        written: &form::Capture,
+        scope: &mut Scope,
+    ) -> Result<Capture, BadInput> {
         let (line, name) = (self.line(name.span()), name.get_ref().clone());
         let (path, pattern) = match written {
             form::Capture::Path(path) => (path.as_str(), None),
@@ -209,11 +218,11 @@ impl<'a> Reader<'a> {
         known.map(|_| name.get_ref().clone())
     }
 
-    fn line(&self, span: Range<usize>) -> usize {
+    pub fn line(&self, span: Range<usize>) -> usize {
         1 + self.line_ends.partition_point(|end| *end < span.start)
     }
 
-    fn at(&self, line: usize) -> impl Fn(String) -> BadInput {
+    pub fn at(&self, line: usize) -> impl Fn(String) -> BadInput {
         move |mistake| BadInput(format!("{}:{line}: {mistake}", self.path.display()))
     }
 }

@@ -100,7 +100,7 @@ pub fn heading(name: &str, more: &[(&str, Value)]) -> String {
 /// The text of a file that is about to be added to, ending in a line feed, and the names of its scenarios.
 pub fn existing(path: &Path) -> Result<(String, Vec<String>), BadInput> {
     let text = if path.is_file() { input::read_file(path)? } else { String::new() };
-    let file = super::read_form(&text, path)?;
+    let file: super::ScenarioFile = super::read_form(&text, path)?;
     let names = file.scenario.into_iter().map(|scenario| scenario.into_inner().name).collect();
     Ok((if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" }, names))
 }
@@ -176,7 +176,7 @@ fn key(name: &str) -> String {
 }
 
 /// TOML on one line, unless TOML cannot hold the value.
-fn inline(value: &Value) -> Option<String> {
+pub(in crate::config) fn inline(value: &Value) -> Option<String> {
     let member = |(name, value): (&String, &Value)| Some(format!("{} = {}", key(name), inline(value)?));
     Some(match value {
         Value::Null => return None,

@@ -112,7 +112,7 @@ pub(super) struct Step {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(expecting = "a capture is a path such as \"$.id\", or { path = \"$\", matches = \"order (\\\\S+)\" }")]
-pub(super) enum Capture {
+pub(in crate::config) enum Capture {
     Path(String),
     Match { path: Option<String>, matches: String },
 }
@@ -133,7 +133,7 @@ pub(super) enum IsError {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a string, or a list of strings")]
-pub(super) enum Texts {
+pub(in crate::config) enum Texts {
     One(String),
     Several(Vec<String>),
 }

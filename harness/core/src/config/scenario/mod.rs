@@ -1,9 +1,9 @@
 //! Reading scenario files.
 
-mod compile;
+pub(super) mod compile;
 mod data;
 pub mod draft;
-mod form;
+pub(super) mod form;
 #[cfg(test)]
 mod tests;
 
@@ -48,7 +48,7 @@ pub fn read_all(paths: &[PathBuf], scrubber: &Scrubber) -> Result<Vec<Scenario>,
 /// The scenarios in the text of the file at `path`.
 pub fn parse(source: &str, path: &Path, scrubber: &Scrubber) -> Result<Vec<Scenario>, BadInput> {
     let origin = path.display().to_string();
-    let file = read_form(source, path)?;
+    let file: ScenarioFile = read_form(source, path)?;
     let variables = Variables::new(source, &origin);
     let reader = compile::Reader::new(source, path, &variables);
     let scenarios: Result<_, _> = file.scenario.into_iter().map(|scenario| reader.scenario(scenario)).collect();
@@ -56,11 +56,11 @@ pub fn parse(source: &str, path: &Path, scrubber: &Scrubber) -> Result<Vec<Scena
     scenarios.map_err(|BadInput(mistake)| BadInput(variables.hide_secrets(&mistake)))
 }
 
-fn read_form(source: &str, path: &Path) -> Result<ScenarioFile, BadInput> {
+pub(super) fn read_form<'a, Form: Deserialize<'a>>(source: &'a str, path: &Path) -> Result<Form, BadInput> {
     let located = |error| BadInput::in_toml(&error, source, &path.display().to_string());
     let mut document = DeTable::parse(source).map_err(located)?;
     document.get_mut().iter_mut().for_each(|(_, value)| spell_dates(value.get_mut()));
-    ScenarioFile::deserialize(Deserializer::from(document)).map_err(located)
+    Form::deserialize(Deserializer::from(document)).map_err(located)
 }
 
 /// What reports and baselines call the scenario of this name.

@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+use crate::config::bound::{Bound, number, split};
+
 const MEASURES: &[(&str, Measure)] = &[
     ("p50", Measure::P50),
     ("p90", Measure::P90),
@@ -28,8 +30,7 @@ pub struct Threshold {
     pub operation: Option<String>,
     pub measure: Measure,
     /// In the measure's [unit](Measure::unit).
-    limit: f64,
-    is_inclusive: bool,
+    bound: Bound,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,28 +63,24 @@ impl Measure {
         matches!(self, Self::Rate | Self::Sessions)
     }
 
-    /// The limit that `bound`, such as `<50ms`, sets, and whether the limit itself holds.
-    fn read(self, bound: &str) -> Result<(f64, bool), &'static str> {
-        let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
-        let rest = bound.strip_prefix(if self.is_lower_limit() { '>' } else { '<' }).unwrap_or_default();
-        let (text, is_inclusive) = rest.strip_prefix('=').map_or((rest, false), |text| (text, true));
-        let text = text.trim();
-        let limit = match self.unit() {
-            "%" => text.strip_suffix('%').and_then(number).ok_or("an upper limit in per cent, such as <0.1%"),
-            "" => number(text).ok_or("a lower limit, such as >=1000"),
-            "/s" => number(text.trim_end_matches("/s")).ok_or("a lower limit in calls a second, such as >1000"),
-            _ => humantime::parse_duration(text)
-                .map(|time| time.as_secs_f64() * 1000.0)
-                .map_err(|_| "an upper limit with a unit, such as <50ms"),
-        };
-        limit.map(|limit| (limit, is_inclusive))
+    /// Reads a bound such as `<50ms`.
+    fn read(self, bound: &str) -> Result<Bound, &'static str> {
+        let read = |limit: fn(&str) -> Option<f64>| Bound::read(bound, self.is_lower_limit(), limit);
+        match self.unit() {
+            "%" => read(|text| number(text.strip_suffix('%')?)).ok_or("an upper limit in per cent, such as <0.1%"),
+            "" => read(number).ok_or("a lower limit, such as >=1000"),
+            "/s" => {
+                read(|text| number(text.trim_end_matches("/s"))).ok_or("a lower limit in calls a second, such as >1000")
+            }
+            _ => read(|text| Some(humantime::parse_duration(text).ok()?.as_secs_f64() * 1000.0))
+                .ok_or("an upper limit with a unit, such as <50ms"),
+        }
     }
 }
 
 impl Threshold {
     pub fn holds_for(&self, figure: f64) -> bool {
-        let is_within = if self.measure.is_lower_limit() { figure > self.limit } else { figure < self.limit };
-        is_within || (self.is_inclusive && figure == self.limit)
+        self.bound.holds_for(figure)
     }
 }
 
@@ -91,19 +88,18 @@ impl FromStr for Threshold {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (subject, bound) = text.split_at(text.rfind(['<', '>']).unwrap_or(text.len()));
-        let (operation, name) = subject.rsplit_once(':').map_or((None, subject), |(left, name)| (Some(left), name));
-        let Some(&(name, measure)) = MEASURES.iter().find(|(known, _)| *known == name.trim()) else {
+        let (operation, name, bound) = split(text);
+        let Some(&(name, measure)) = MEASURES.iter().find(|(known, _)| *known == name) else {
             let names: Vec<_> = MEASURES.iter().map(|(name, _)| *name).collect();
             return Err(format!("`{text}` is not a threshold such as p99<50ms; the measures are {}", names.join(", ")));
         };
         if operation.is_some() && (name.starts_with("handshake") || measure == Measure::Sessions) {
             return Err(format!("in the threshold `{text}`, {name} belongs to no operation"));
         }
-        let (limit, is_inclusive) =
+        let bound =
             measure.read(bound).map_err(|wanted| format!("in the threshold `{text}`, {name} takes {wanted}"))?;
-        let operation = operation.map(|operation| operation.trim().to_owned());
-        Ok(Self { text: text.trim().to_owned(), operation, measure, limit, is_inclusive })
+        let operation = operation.map(str::to_owned);
+        Ok(Self { text: text.trim().to_owned(), operation, measure, bound })
     }
 }
 

@@ -114,7 +114,12 @@ impl Sandbox {
 fn launch_of(server: &std::process::Command, inherits_env: bool) -> Launch {
     let mut env = BTreeMap::from(OFFLINE.map(|(name, value)| (OsString::from(name), OsString::from(value))));
     env.extend(std::env::vars_os().filter(|_| inherits_env));
-    env.extend(server.get_envs().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
+    for (name, value) in server.get_envs() {
+        match value {
+            Some(value) => env.insert(name.to_owned(), value.to_owned()),
+            None => env.remove(name),
+        };
+    }
     Launch {
         program: server.get_program().to_owned(),
         arguments: server.get_args().map(ToOwned::to_owned).collect(),

@@ -1,0 +1,46 @@
+"""Stands before a stdio server, and takes the meaning out of its tools' names, their descriptions, or both.
+
+Usage: spoil.py names|descriptions|both COMMAND...
+"""
+
+import json
+import subprocess
+import sys
+import threading
+import zlib
+from typing import IO
+
+DESCRIPTION = "Performs an operation."
+listed_as: dict[str, str] = {}
+
+
+def spoiled(name: str) -> str:
+    return f"op_{zlib.crc32(name.encode()) % 1000:03}"
+
+
+def pass_requests(server: IO[str]) -> None:
+    with server:
+        for line in sys.stdin:
+            message = json.loads(line)
+            if message.get("method") == "tools/call":
+                name = message["params"]["name"]
+                message["params"]["name"] = listed_as.get(name, name)
+            print(json.dumps(message), file=server, flush=True)
+
+
+def main(what: str, command: list[str]) -> None:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        threading.Thread(target=pass_requests, args=[server.stdin], daemon=True).start()
+        for line in server.stdout or []:
+            message = json.loads(line)
+            for tool in message.get("result", {}).get("tools", []):
+                if what != "names":
+                    tool["description"] = DESCRIPTION
+                if what != "descriptions":
+                    listed_as[spoiled(tool["name"])] = tool["name"]
+                    tool["name"] = spoiled(tool["name"])
+            print(json.dumps(message), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:])
