@@ -43,7 +43,7 @@ pub async fn draft(target: &Arc<Target>, setup: &Setup<'_>) -> Result<Draft, Not
         (setup.on_progress)(Progress::OneDone);
         Ok(cases_in(&answer.text))
     };
-    let asking = stream::iter(batches).map(|batch| ask(batch)).buffered(setup.jobs).try_concat();
+    let asking = stream::iter(batches).map(&ask).buffered(setup.jobs).try_concat();
     let written = setup.interrupt.run_until_cancelled(asking).await.ok_or(NotRun::Interrupted)??;
 
     let (all, mut asked) = (written.len(), BTreeSet::new());
