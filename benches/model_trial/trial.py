@@ -101,11 +101,10 @@ def main(mcpgrill: str) -> None:
             diff = json.loads(subprocess.run(command, cwd=WORK, capture_output=True, check=False).stdout)
             changes = [change for change in diff["changes"] if change["name"] == "selection accuracy"]
             falls[what] = any(change["regression"] for change in changes)
-            notes = [note for note in diff.get("notes", []) if note.startswith("The selection accuracy")]
             counts, held_out = report["counts"], report["held_out"]["counts"]
             row = [what, share(counts, "right_tool", "attempts"), share(held_out, "right_tool", "attempts")]
             row += [share(counts, "right_arguments", "arguments_judged"), counts["untested"] + held_out["untested"]]
-            row += [f"{cpu:.1f} s", " ".join([change["detail"] for change in changes] + notes)]
+            row += [f"{cpu:.1f} s", " ".join(change["detail"] for change in changes)]
             print("| " + " | ".join(map(str, row)) + " |", flush=True)
     if not falls["both"]:
         raise SystemExit("diff saw no fall in accuracy, although names and descriptions were spoiled")

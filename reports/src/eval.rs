@@ -99,7 +99,7 @@ fn figure(measure: Measure, figures: &Figures) -> [Cell; 3] {
     ]
 }
 
-pub fn interval(measure: Measure, figures: &Figures) -> Option<String> {
+fn interval(measure: Measure, figures: &Figures) -> Option<String> {
     let [low, high] = figures.intervals.get(measure.member())?;
     Some(format!("{:.0}% to {:.0}%", 100.0 * low, 100.0 * high))
 }

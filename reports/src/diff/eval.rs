@@ -54,20 +54,16 @@ fn accuracy(measure: Measure, prefix: &str, pairs: &[Pair], diff: &mut Diff) {
     let [before, after] = [0, 1].map(|run| shares.iter().map(|pair| pair[run]).sum::<f64>() / shares.len() as f64);
     let p = if chance < 0.001 { "p < 0.001".to_owned() } else { format!("p = {chance:.3}") };
     let (from, to, cases) = (measure.spell(before), measure.spell(after), count(shares.len(), "case"));
-    let change = format!("{from} to {to} in {cases}, {worse} worse and {better} better");
-    if chance < SIGNIFICANCE {
-        let detail = format!("{change}: more than noise ({p})");
-        diff.changes.push(Change::new(ChangeKind::Performance, name, detail, after < before));
-    } else {
-        diff.notes
-            .push(format!("The {name} went from {change}: within noise ({p}). More cases, or --repeat, tell more."));
-    }
+    let is_real = chance < SIGNIFICANCE;
+    let (kind, verdict) = if is_real { (ChangeKind::Accuracy, "more than") } else { (ChangeKind::Noise, "within") };
+    let detail = format!("{from} to {to} in {cases}, {worse} worse and {better} better: {verdict} noise ({p})");
+    diff.changes.push(Change::new(kind, name, detail, is_real && after < before));
 }
 
 fn side_by_side(prefix: &str, pairs: &[Pair]) -> Vec<Compared> {
     let [old, new]: [Counts; 2] = [0, 1].map(|run| pairs.iter().map(|pair| pair[run].counts).sum());
     let compared = |measure: Measure| {
-        let (unit, scale) = if measure.is_share() { ("%", 100.0) } else { ("", 1.0) };
+        let (unit, scale) = if measure.is_share() { ("%", 100.0) } else { ("/task", 1.0) };
         let (old, new) = (scale * measure.of(&old)?, scale * measure.of(&new)?);
         Some(Compared { name: format!("{prefix}{}", measure.title()), unit: unit.to_owned(), old, new })
     };

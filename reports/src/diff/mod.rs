@@ -69,6 +69,9 @@ pub struct Change {
 #[strum(serialize_all = "kebab-case")]
 pub enum ChangeKind {
     Run,
+    Accuracy,
+    /// A change in accuracy that chance explains.
+    Noise,
     NewFailure,
     NewFinding,
     Revision,
@@ -193,6 +196,8 @@ impl ChangeKind {
     pub fn title(self) -> &'static str {
         match self {
             Self::Run => "The run",
+            Self::Accuracy => "Accuracy",
+            Self::Noise => "Within noise",
             Self::NewFailure => "Newly failing",
             Self::NewFinding => "New fuzz findings",
             Self::Revision => "Revisions",

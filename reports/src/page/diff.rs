@@ -52,6 +52,7 @@ fn figures(diff: &Diff) -> Table {
         let spell = |value: f64| match figure.unit.as_str() {
             "ms" => crate::load::time(value),
             "%" => format!("{value:.2}%"),
+            "/task" => format!("{value:.2}"),
             "MiB" => format!("{value:.0} MiB"),
             unit => format!("{value:.0}{unit}"),
         };
@@ -67,7 +68,8 @@ fn mark(change: &Change) -> Cell {
         (ChangeKind::Surface, false) => Cell::new(Tone::Dim, "not breaking"),
         (_, true) => Cell::new(Tone::Bad, "regression"),
         (ChangeKind::Fixed, _) => Cell::new(Tone::Good, "fixed"),
-        (ChangeKind::Performance, _) => Cell::new(Tone::Good, "better"),
+        (ChangeKind::Performance | ChangeKind::Accuracy, _) => Cell::new(Tone::Good, "better"),
+        (ChangeKind::Noise, _) => Cell::new(Tone::Dim, "noise"),
         (ChangeKind::Run | ChangeKind::Revision | ChangeKind::Client, _) => Cell::new(Tone::Dim, "changed"),
         (ChangeKind::NewFailure | ChangeKind::NewFinding | ChangeKind::NoLongerTested, _) => {
             Cell::new(Tone::Warn, "warning")

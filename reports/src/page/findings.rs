@@ -26,7 +26,7 @@ pub fn gating(report: &Report, in_full: bool) -> [Section; 2] {
 /// The failures that do not fail the run.
 pub fn others(report: &Report, in_full: bool) -> [Section; 3] {
     let has_graver = Finding::all(report).iter().any(|finding| finding.gates && !finding.is_the_sdks());
-    let open = if has_graver || report.load.is_some() { 0 } else { OPEN_WARNINGS };
+    let open = if has_graver || report.load.is_some() || report.eval.is_some() { 0 } else { OPEN_WARNINGS };
     let warnings = if report.load.is_some() { "Diagnoses and warnings" } else { "Warnings" };
     [
         section(warnings, report, Standing::Warned, open, in_full),

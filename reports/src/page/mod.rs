@@ -7,6 +7,7 @@ mod card;
 pub mod checklist;
 mod clients;
 mod diff;
+mod eval;
 mod findings;
 pub mod fuzz;
 mod load;

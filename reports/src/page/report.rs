@@ -5,7 +5,7 @@ use mcpgrill_protocol::surface::Surface;
 use serde_json::Value;
 
 use super::{Block, Filtered, Page, Section, Tally};
-use super::{checklist, clients, findings, fuzz, load, scenarios, traces, traffic};
+use super::{checklist, clients, eval, findings, fuzz, load, scenarios, traces, traffic};
 use crate::finding::Gap;
 use crate::table::{Cell, Table, Tone};
 use crate::totals::{Standing, Totals};
@@ -23,9 +23,10 @@ impl Page {
             "Made by mcpgrill {}. The run began at {} and took {:.1} s.",
             run.version, run.started, run.seconds
         );
-        page.overview.push(match &report.load {
-            Some(load) => load::overview(load),
-            None => Block::Tally(Tally::of(report, &report.results)),
+        page.overview.push(match (&report.load, &report.eval) {
+            (Some(load), _) => load::overview(load),
+            (_, Some(eval)) => eval::overview(eval),
+            _ => Block::Tally(Tally::of(report, &report.results)),
         });
         page.overview.extend(scope::tools_called(report).map(Block::Guide));
 
@@ -34,6 +35,7 @@ impl Page {
         page.add([Section::new("Notes", report.notes.iter().map(|note| Block::Note(Tone::Warn, note.clone())))]);
         // What a command is run for comes before the warnings.
         page.add(scenarios::section(report));
+        page.add(eval::sections(report, in_full));
         page.add(traffic::section(report));
         page.add(findings::others(report, in_full));
         page.add(report.load.iter().flat_map(load::sections));

@@ -26,13 +26,12 @@ pub(super) fn section(report: &Report, verbose: bool) -> String {
         misses(eval, Outcome::WrongTool, "The wrong tool", verbose),
         misses(eval, Outcome::WrongArguments, "The wrong arguments", verbose),
         failures::section(&told, verbose),
-        figures(report),
+        figures(report, eval),
     ]
     .concat()
 }
 
-pub(super) fn figures(report: &Report) -> String {
-    let Some(eval) = &report.eval else { return String::new() };
+fn figures(report: &Report, eval: &EvalReport) -> String {
     let setting: String = eval::setting(report, eval).iter().map(|(label, text)| field(label, text)).collect();
     let table = draw(&eval::figures(eval));
     if table.is_empty() { format!("\n{setting}") } else { format!("\n{table}\n{setting}") }
