@@ -58,10 +58,7 @@ pub fn tally(client: &ClientReport) -> String {
 pub fn in_brief(client: &ClientReport) -> String {
     let detail = match client.status {
         ToolStatus::Works => return client.title.clone(),
-        ToolStatus::Refused => {
-            let id = client.reasons().find_map(|rule| rule.id.as_deref()).unwrap_or_default();
-            id.trim_start_matches("clients/").to_owned()
-        }
+        ToolStatus::Refused => client.reasons().next().map(AppliedRule::phrase).unwrap_or_default(),
         status => count(number(client, status).max(1), "tool"),
     };
     format!("{} ({detail})", client.title)

@@ -30,6 +30,8 @@ const UNREADABLE: &[&str] = &[
     "batch/response-per-request",
 ];
 const FUZZED_TO_DEATH: &str = "fuzz/survives-input";
+const FUZZED_TO_SILENCE: &str = "fuzz/answers-in-time";
+const REQUEST_ANSWERED: &str = "jsonrpc/request-answered";
 pub(crate) const SERVER_SURVIVES: &str = "robustness/server-survives";
 /// What `fuzz` finds in a tool, and the check that reports the same of it.
 const FOUND_TWICE: &[(&str, &str)] = &[
@@ -59,6 +61,18 @@ pub fn link(report: &mut Report) {
         result.cause = cause.filter(|cause| *cause != result.id);
     }
     link_fuzzed_errors(report);
+    link_hung_tools(report);
+}
+
+/// A tool that hangs also leaves the calls of other checks unanswered.
+fn link_hung_tools(report: &mut Report) {
+    let hung = report.failures().filter(|failure| failure.id == FUZZED_TO_SILENCE);
+    let hung: Vec<_> = hung.filter_map(|failure| failure.subject.clone()).collect();
+    for result in report.results.iter_mut().filter(|result| result.id == REQUEST_ANSWERED) {
+        if hung.iter().any(|tool| result.last_call_of(tool).is_some()) {
+            result.cause = Some(FUZZED_TO_SILENCE.to_owned());
+        }
+    }
 }
 
 fn link_fuzzed_errors(report: &mut Report) {
@@ -100,7 +114,7 @@ pub(crate) fn last_error(outage: &CheckResult) -> Option<String> {
 mod tests {
     #[test]
     fn every_check_that_is_named_exists() {
-        for id in super::UNREADABLE.iter().chain([&super::SERVER_SURVIVES]) {
+        for id in super::UNREADABLE.iter().chain([&super::SERVER_SURVIVES, &super::REQUEST_ANSWERED]) {
             assert!(crate::catalogue().any(|check| check.id == *id), "{id}");
         }
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use mcpgrill_core::CannotTest;
+use mcpgrill_core::process::tree;
 use mcpgrill_core::report::load::Usage;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
@@ -40,7 +41,7 @@ impl UsageReader {
     pub fn read_tree(&mut self, root: u32) -> Option<Tree> {
         let system = self.0.as_mut()?;
         let mapped_anyway = if cfg!(target_os = "macos") { own_address_space(system) } else { 0 };
-        let members = descendants(system, Pid::from_u32(root));
+        let members = tree::members(system, root);
         let wanted = nothing().with_cpu().with_memory().with_exe(UpdateKind::OnlyIfNotSet);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&members), false, wanted);
         system.process(members[0]).filter(|root| root.status() != ProcessStatus::Zombie)?;
@@ -59,19 +60,6 @@ impl UsageReader {
         }
         Some(tree)
     }
-}
-
-/// With `root` itself.
-fn descendants(system: &mut System, root: Pid) -> Vec<Pid> {
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing());
-    let (mut found, mut searched) = (vec![root], 0);
-    while let Some(&parent) = found.get(searched) {
-        let children = system.processes().values().filter(|process| process.parent() == Some(parent));
-        let children: Vec<_> = children.map(Process::pid).filter(|child| !found.contains(child)).collect();
-        found.extend(children);
-        searched += 1;
-    }
-    found
 }
 
 /// macOS maps more than [`RESERVED_HEAP`] into every process. mcpgrill reserves no heap, so its own size shows how much.

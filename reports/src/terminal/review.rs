@@ -1,8 +1,8 @@
 //! What a review asks the author to fix, worst first, on one screen.
 
-use mcpgrill_core::report::{CheckResult, Direction, Report, Step};
+use mcpgrill_core::report::{CheckResult, Report};
 use mcpgrill_core::stderr::states_an_error;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::style::{field, heading, line, paint};
 use crate::finding::Finding;
@@ -51,9 +51,7 @@ fn entry(finding: &Finding) -> String {
 
 /// Of the last call that the evidence shows of the failing tool.
 fn arguments(failure: &CheckResult) -> Option<String> {
-    let name = format!("\"name\":{}", json!(failure.subject.as_ref()?));
-    let is_the_call = |step: &&Step| step.direction == Direction::Sent && step.text.contains(&name);
-    let (_, rest) = failure.conversation.iter().rfind(is_the_call)?.text.split_once("\"arguments\":")?;
+    let (_, rest) = failure.last_call_of(failure.subject.as_ref()?)?.split_once("\"arguments\":")?;
     Some(serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()?.to_string())
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use mcpgrill_core::process::tree::cpu_time;
 
 use crate::prelude::*;
 
@@ -51,17 +51,4 @@ async fn ends_with_input(cx: &Cx) -> Verdict {
         }
     }
     Err(Stop::fail(EXPECTED, "it stays after its stdin has closed")).only_warns()
-}
-
-/// Of `root` and its descendants, since a launcher such as `npx` only waits. Zero where the system does not tell.
-fn cpu_time(root: u32) -> Duration {
-    let Ok(mut system) = System::new() else { return Duration::ZERO };
-    let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu();
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-    let descends = |pid: Pid| {
-        let line = std::iter::successors(Some(pid), |pid| system.process(*pid)?.parent());
-        line.take(system.processes().len()).any(|ancestor| ancestor.as_u32() == root)
-    };
-    let tree = system.processes().values().filter(|process| descends(process.pid()));
-    Duration::from_millis(tree.map(|process| process.accumulated_cpu_time()).sum())
 }

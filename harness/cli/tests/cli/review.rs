@@ -91,6 +91,17 @@ fn deaths_by_one_unguarded_parse_are_one_finding_and_the_counts_agree() {
 }
 
 #[test]
+fn a_tool_that_always_hangs_is_one_finding() {
+    let shop = Shop::start(vec![tool("count", json!({})), tool("find", json!({}))], |call| {
+        done(call).set_delay(std::time::Duration::from_secs(if call["params"]["name"] == "find" { 60 } else { 0 }))
+    });
+    let only = "--only tools/result-shape --only jsonrpc/request-answered --only fuzz/answers-in-time";
+    let ran = run(&format!("review {only} --timeout 1s --url {}", shop.url())).exits(1);
+    let ran = ran.says("fuzz/answers-in-time (find)").says("explains  jsonrpc/request-answered");
+    assert_eq!(ran.stdout.lines().filter(|line| line.starts_with("FAIL ")).count(), 1, "{}", ran.stdout);
+}
+
+#[test]
 fn the_repeat_of_a_message_that_answers_nothing_repeats_it() {
     let shop = Shop::start(vec![tool("count", json!({}))], |call| {
         let log = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "warn", "data": 1}});

@@ -3,6 +3,7 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+pub mod tree;
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;

@@ -108,6 +108,13 @@ impl CheckResult {
         (&self.id, self.subject.as_deref(), self.revision, self.transport)
     }
 
+    /// The last message of the evidence that calls `tool`.
+    pub fn last_call_of(&self, tool: &str) -> Option<&str> {
+        let name = format!("\"name\":{}", serde_json::Value::from(tool));
+        let sent = self.conversation.iter().filter(|step| step.direction == Direction::Sent);
+        sent.map(|step| step.text.as_str()).rfind(|text| text.contains(&name))
+    }
+
     pub fn is_tested(&self) -> bool {
         matches!(self.status, Status::Pass | Status::Fail)
     }
