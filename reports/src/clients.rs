@@ -1,6 +1,6 @@
 //! The table of clients, and its shorter form.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mcpgrill_core::report::Report;
 use mcpgrill_core::report::clients::{AppliedRule, ClientReport, ToolStatus};
@@ -54,14 +54,30 @@ pub fn tally(client: &ClientReport) -> String {
     }
 }
 
-/// The client, with how many tools have its status, or why it refuses them all.
-pub fn in_brief(client: &ClientReport) -> String {
-    let detail = match client.status {
-        ToolStatus::Works => return client.title.clone(),
-        ToolStatus::Refused => client.reasons().next().map(AppliedRule::phrase).unwrap_or_default(),
-        status => count(number(client, status).max(1), "tool"),
+/// The clients that have `status`, each with how many tools do, or why it refuses them all.
+pub fn in_brief(report: &Report, status: ToolStatus) -> String {
+    let clients = report.clients.values().filter(|client| client.status == status);
+    let counted = |it: &ClientReport| format!("{} ({})", it.title, count(number(it, status).max(1), "tool"));
+    match status {
+        ToolStatus::Works => Vec::from_iter(clients.map(|client| client.title.as_str())).join(", "),
+        ToolStatus::Refused => refusals(clients).join("; "),
+        _ => Vec::from_iter(clients.map(counted)).join(", "),
+    }
+}
+
+/// Clients that refuse for one cause word it differently, so together they get the id of its check.
+fn refusals<'a>(clients: impl Iterator<Item = &'a ClientReport>) -> Vec<String> {
+    let mut by_cause = BTreeMap::<_, (Vec<_>, _)>::new();
+    for client in clients {
+        let rule = client.reasons().next();
+        let phrase = rule.map(AppliedRule::phrase).unwrap_or_default();
+        let cause = rule.and_then(|rule| rule.id.clone()).unwrap_or_else(|| phrase.clone());
+        by_cause.entry(cause).or_insert((Vec::new(), phrase)).0.push(client.title.as_str());
+    }
+    let in_words = |(cause, (titles, phrase)): (String, (Vec<&str>, String))| {
+        format!("{} ({})", titles.join(", "), if titles.len() == 1 { phrase } else { cause })
     };
-    format!("{} ({detail})", client.title)
+    by_cause.into_iter().map(in_words).collect()
 }
 
 fn number(client: &ClientReport, status: ToolStatus) -> usize {

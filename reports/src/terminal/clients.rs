@@ -18,8 +18,8 @@ pub(super) fn section(report: &Report, verbose: bool) -> String {
 /// One line for each status that some client has.
 pub(super) fn lines(report: &Report) -> String {
     let lines = GRAVEST_FIRST.into_iter().rev().filter_map(|status| {
-        let clients: Vec<_> = report.clients.values().filter(|client| client.status == status).map(in_brief).collect();
-        (!clients.is_empty()).then(|| one_line(&format!("{status} in {}", clients.join(", ")), usize::MAX))
+        let clients = in_brief(report, status);
+        (!clients.is_empty()).then(|| one_line(&format!("{status} in {clients}"), usize::MAX))
     });
     if report.clients.is_empty() { String::new() } else { field("clients", lines.collect::<Vec<_>>().join("\n")) }
 }

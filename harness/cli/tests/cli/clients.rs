@@ -157,7 +157,8 @@ fn a_wrong_name_or_profile_is_explained_before_the_run() {
 fn review_tells_of_all_clients_in_a_few_lines_and_fails_for_a_named_one() {
     let shop = Shop::start(vec![sound(), without_items()], done);
     let review = |flags: &str| run(&format!("review --only 'clients/*' --url {} {flags}", shop.url()));
-    let ran = review("").exits(0).says("works in ChatGPT, Claude Code").says("VS Code (fails every chat request");
+    let ran = review("").exits(0).says("works in ChatGPT, Claude Code").says("(clients/array-items)");
+    let ran = ran.says("Coze Studio (cannot call any MCP tool");
     assert!(ran.stdout.lines().count() <= 15, "{}", ran.stdout);
     review("--client vscode").exits(1).says("Add `items`");
 }
