@@ -6,6 +6,7 @@ mod deployed;
 mod infrastructure;
 mod load;
 mod locust;
+mod manual;
 mod production;
 mod rmcp_server;
 mod scenarios;
@@ -14,7 +15,6 @@ mod servers;
 #[path = "../cli/support.rs"]
 mod support;
 mod tracing;
-mod tutorial;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -28,7 +28,7 @@ fn main() -> ExitCode {
     let is_installed = real(".envs/installed.json").exists();
     let groups = [servers::trials, clients::trials, production::trials, load::trials, locust::trials, tracing::trials];
     let trials = groups.into_iter().flat_map(|group| group()).chain(scenarios::trials());
-    let trials = trials.chain(infrastructure::trials()).chain(deployed::trials()).chain(tutorial::trials());
+    let trials = trials.chain(infrastructure::trials()).chain(deployed::trials()).chain(manual::trials());
     let trials = trials.map(|trial| trial.with_ignored_flag(!is_installed));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
