@@ -88,6 +88,33 @@ fn https_needs_a_certificate_that_is_trusted() {
 fn a_missing_command_is_named() {
     run("check -- no-such-mcp-server").exits(3).says("command not found: no-such-mcp-server");
     run("check -- 'no-such-mcp-server --stdio'").exits(3).says("as separate words");
+    run("check -- server.py").exits(3).says("did you mean `python server.py`?");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_variable_that_the_server_misses_and_is_not_passed_on_is_named() {
+    let folder = Folder::new();
+    let dies = |flags: &str| {
+        let mut command = folder.command(&format!("check {flags} -- sh -c 'echo KeyError: SHOP_KEY >&2; exit 1'"));
+        crate::support::Ran::of(command.env("SHOP_KEY", "made-up").output().unwrap()).exits(3)
+    };
+    dies("").says("SHOP_KEY is set here but not passed on");
+    assert!(!dies("--env SHOP_KEY=other").stderr.contains("not passed on"));
+}
+
+/// It starts too slowly for discovery, so it is pinged as well, and answers that ping last of all.
+#[cfg(unix)]
+#[test]
+fn the_late_answer_of_a_server_that_starts_slowly_is_not_stray() {
+    const SLOW: &str = r#"
+sleep 1.5
+"$1" serve | while read -r line; do
+  case $line in *-32601*) (sleep 0.5; printf '%s\n' "$line") & ;; *) printf '%s\n' "$line"; sleep 0.02 ;; esac
+done"#;
+    let folder = Folder::new();
+    let fuzz = "fuzz --revision 2026-07-28 --only get_order --cases 60 --seed 1 -- sh slow.sh MCPGRILL";
+    folder.write("slow.sh", SLOW).run(fuzz).exits(0);
 }
 
 #[test]

@@ -173,6 +173,18 @@ impl Process {
         }
     }
 
+    /// Empty unless its last output names a variable that is set here and was not passed on.
+    pub(crate) fn advice_on_variables(&self, target: &Target) -> String {
+        let is_passed = |name: &str| target.inherit_env || INHERITED.contains(&name) || target.env.contains_key(name);
+        let is_missed = |name: &&str| name.contains('_') && !is_passed(name) && std::env::var_os(name).is_some();
+        let words = self.last_words();
+        let missed =
+            words.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| word.len() > 2).find(is_missed);
+        missed
+            .map(|name| format!("; {name} is set here but not passed on, so add --env {name}=VALUE"))
+            .unwrap_or_default()
+    }
+
     /// Asks the whole group to end, then makes it.
     pub async fn stop(&self) {
         if self.is_killed.load(Ordering::Relaxed) {
@@ -237,7 +249,19 @@ fn launch_error(target: &Target, error: &std::io::Error) -> CannotTest {
         ErrorKind::NotFound if program.contains(' ') => {
             format!("command not found: {program} (give the program and each argument as separate words)")
         }
+        ErrorKind::NotFound | ErrorKind::PermissionDenied if let Some(runtime) = runtime_for(program) => {
+            format!("cannot launch {program}: {error}; did you mean `{runtime} {program}`?")
+        }
         ErrorKind::NotFound => format!("command not found: {program}"),
         _ => format!("cannot launch {program}: {error}"),
     })
+}
+
+/// What runs a script that was given as if it were a program.
+fn runtime_for(program: &str) -> Option<&'static str> {
+    match Path::new(program).extension()?.to_str()? {
+        "py" => Some("python"),
+        "js" | "mjs" | "cjs" => Some("node"),
+        _ => None,
+    }
 }

@@ -13,6 +13,7 @@ use crate::CannotTest;
 use crate::config::{PORT, is_loopback, parse_url};
 use crate::process::Process;
 use crate::sandbox::Ports;
+use crate::target::Target;
 use crate::wire::Endpoint;
 
 const READY_POLL: Duration = Duration::from_millis(10);
@@ -45,7 +46,7 @@ impl Server {
         }
         let (process, stdin, stdout) = self.spawn(Some(&endpoint))?;
         process.keep_tail_of(stdout);
-        await_port(&process, &endpoint, self.target.limits.startup_timeout).await?;
+        await_port(&process, &endpoint, &self.target).await?;
         Ok(Self { launched: Some((process, stdin)), ..self.reached_at(Some(endpoint)) })
     }
 
@@ -94,11 +95,13 @@ async fn is_open(endpoint: &Endpoint, deadline: Instant) -> bool {
     matches!(tokio::time::timeout_at(deadline.into(), endpoint.connect_tcp()).await, Ok(Ok(_)))
 }
 
-async fn await_port(process: &Process, endpoint: &Endpoint, timeout: Duration) -> Result<(), CannotTest> {
+async fn await_port(process: &Process, endpoint: &Endpoint, target: &Target) -> Result<(), CannotTest> {
+    let timeout = target.limits.startup_timeout;
     let deadline = Instant::now() + timeout;
     while !is_open(endpoint, deadline).await {
         let problem = if process.is_gone() {
-            format!("the server died at start ({})", process.death().await.unwrap_or_default())
+            let status = process.death().await.unwrap_or_default();
+            format!("the server died at start ({status}){}", process.advice_on_variables(target))
         } else if Instant::now() >= deadline {
             format!("the server did not open {} within {timeout:?} (--startup-timeout)", endpoint.authority())
         } else {

@@ -245,16 +245,22 @@ impl Session {
             return question.await;
         }
         let question = question.send();
+        let mut ping = None;
         let shown_to_listen = async {
             tokio::time::sleep(DISCOVERY_PAUSE).await;
-            self.request("ping", Value::Null).await;
+            ping.insert(self.request("ping", Value::Null).send()).reply().await;
             question.reply_within(2 * DISCOVERY_PAUSE).await
         };
-        tokio::select! {
+        let reply = tokio::select! {
             biased;
             reply = question.reply() => reply,
             reply = shown_to_listen => reply,
+        };
+        // A server that was only slow to start answers the ping too. Once the traffic is drained, that would look stray.
+        if let Some(ping) = ping.filter(|_| reply.message.is_some()) {
+            ping.reply_within(2 * DISCOVERY_PAUSE).await;
         }
+        reply
     }
 
     /// Whether the server agreed on another revision than this session's, or on none.
@@ -274,8 +280,8 @@ impl Session {
         let process = self.process().filter(|_| self.read(|transcript| transcript.closed == Some(End::Finished)))?;
         let status = process.death().await.unwrap_or_else(|| "it closed its stdout".to_owned());
         let advice = match status.ends_with(": 0") {
-            true => "; a stdio server must keep running, and answer on stdout what it reads from stdin",
-            false => "",
+            true => "; a stdio server must keep running, and answer on stdout what it reads from stdin".to_owned(),
+            false => process.advice_on_variables(self.target()),
         };
         Some(CannotTest(process.explain(&format!("the server died at start ({status}){advice}"))))
     }
