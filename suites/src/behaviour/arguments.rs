@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 
 use super::errors::provoked;
 use super::survey::{Surveyed, Trial};
-use super::variants::{Change, options, properties};
+use super::variants::{ABSENT_ID, Change, options, properties};
 use super::{ADVICE, Judged, OF_TOOLS, each_tool};
 use crate::prelude::*;
 
@@ -128,24 +128,22 @@ pub(super) const UNKNOWN_ID_REFUSED: Check = Check {
     clauses: ADVICE,
     passes: "A tool that updates or deletes by id, and is not marked idempotent, says so when it is given a made-up id.",
     fix: "Look at how many records the write touched, and return `isError` if it touched none.",
-    run: run!(each_tool, refuses_unknown_id, "no tool that updates or deletes by id was called"),
+    run: run!(each_tool, refuses_unknown_id, "no tool that updates or deletes was called with a made-up id"),
     ..OF_TOOLS
 };
 
 async fn refuses_unknown_id(_: &Cx, tool: &Surveyed) -> Judged {
-    let plain = &tool.trials[0];
-    let is_made_up_id = |(name, value): (&String, &Value)| words::has_any(name, "id") && value == PLACEHOLDER;
+    let is_made_up_id =
+        |(name, value): (&String, &Value)| words::has_any(name, "id") && (value == PLACEHOLDER || *value == ABSENT_ID);
     let changes = !tool.reads() && words::has_any(tool.name(), "update edit rename delete remove cancel complete");
-    if !changes
-        || tool.tool["annotations"]["idempotentHint"] == true
-        || !plain.variant.call.arguments.iter().any(is_made_up_id)
-    {
+    if !changes || tool.tool["annotations"]["idempotentHint"] == true {
         return None;
     }
-    let claims_success = plain.worked() && !plain.texts().any(|text| NOTHING_DONE.is_match(text.as_bytes()));
+    let trial = tool.trials.iter().find(|trial| trial.variant.call.arguments.iter().any(is_made_up_id))?;
+    let claims_success = trial.worked() && !trial.texts().any(|text| NOTHING_DONE.is_match(text.as_bytes()));
     let verdict = ensure(!claims_success, "a word that there is no such id", "a success for an id that was made up");
-    (!matches!(plain.kind(), Some(ErrorKind::Lacks(lack)) if lack != Lack::NotFound))
-        .then(|| verdict.showing(&plain.reply))
+    (!matches!(trial.kind(), Some(ErrorKind::Lacks(lack)) if lack != Lack::NotFound))
+        .then(|| verdict.showing(&trial.reply))
 }
 
 #[cfg(test)]

@@ -17,6 +17,8 @@ const MOST_VARIANTS: usize = 48;
 const QUOTES: &str = "{unique}'a\"a";
 const PUNCTUATION: &str = "{unique}-a (a";
 pub(super) const NON_ASCII: &str = "{unique} é日😀";
+/// A numeric id that names nothing in a test's data.
+pub(super) const ABSENT_ID: u32 = 999_999;
 const DESTROYING: &str = "delete remove drop purge clear reset destroy truncate kill";
 
 /// How a call differs from the plain one.
@@ -85,7 +87,9 @@ pub(super) fn of(tool: &Tool, base: &Probe) -> Vec<Variant> {
     let mut ranked = Vec::new();
     for (name, property) in properties(tool) {
         let values = values_for(tool, name, property, base.arguments.get(name));
-        let is_gentle = |(change, _): &(Change, Value)| !destroys(tool) || *change == Change::Quotes;
+        let is_gentle = |(change, value): &(Change, Value)| {
+            !destroys(tool) || *change == Change::Quotes || (*change == Change::MadeUp && *value == ABSENT_ID)
+        };
         let variants = values.into_iter().filter(is_gentle).map(|(change, it)| Variant::with(base, change, name, it));
         ranked.extend(variants.enumerate());
     }
@@ -128,7 +132,7 @@ fn values_for(tool: &Tool, name: &str, property: &Value, given: Option<&Value>) 
             }
         }
         Value::Number(_) if paging::is_paging(name) => values.extend([1, 2, 0].map(|it| made_up(json!(it)))),
-        Value::Number(_) if is_id => values.push(made_up(json!(999_999))),
+        Value::Number(_) if is_id => values.push(made_up(json!(ABSENT_ID))),
         Value::Number(_) => values.extend([json!(0), json!(1.5)].map(made_up)),
         Value::Bool(_) => values.extend([true, false].map(|flag| made_up(json!(flag)))),
         Value::Array(_) => values.push(made_up(json!([]))),

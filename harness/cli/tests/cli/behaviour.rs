@@ -63,6 +63,22 @@ fn an_exception_that_does_not_repeat_is_no_finding() {
 }
 
 #[test]
+fn a_change_to_a_numeric_id_that_names_nothing_is_no_success() {
+    let writer =
+        |name| json!({"name": name, "inputSchema": tool(name, json!({"id": {"type": "integer"}}))["inputSchema"]});
+    let shop = Shop::start(["complete_job", "delete_job", "cancel_job"].map(writer).into(), |call| {
+        let is_refused = call["params"]["name"] == "cancel_job" && call["params"]["arguments"]["id"] != 1;
+        let text = if is_refused { "No such job" } else { "Done" };
+        let result = json!({"content": [{"type": "text", "text": text}], "isError": is_refused});
+        ResponseTemplate::new(200).set_body_json(response(call, result))
+    });
+    let only = "--revision 2025-11-25 --only behaviour/unknown-id-refused --allow-tool '*'";
+    let report = run(&format!("check {only} --json - --url {}", shop.url())).json();
+    let failed = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == "fail");
+    assert_eq!(Vec::from_iter(failed.map(|it| &it["subject"])), ["complete_job", "delete_job"]);
+}
+
+#[test]
 fn a_look_up_is_tried_with_an_id_that_a_list_gave() {
     let tools = vec![tool("list_jobs", json!({})), tool("get_job", json!({"job_id": {"type": "string"}}))];
     let answer = |name: &str, arguments: &Value| match name {
