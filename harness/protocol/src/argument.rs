@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
+use crate::text;
+
 /// Bounds the references and alternatives that are followed.
 const MOST_VISITED: usize = 64;
+const NAMES_BYTES: usize = 200;
 
 /// The JSON types that a schema allows. None are known for a schema that names none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -24,6 +27,20 @@ pub fn variants<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
 pub fn inner<'a>(schema: &'a Value, name: Option<&str>, root: &'a Value) -> &'a Value {
     let within = |variant: &'a Value| name.map_or(variant.get("items"), |name| variant["properties"].get(name));
     variants(schema, root).into_iter().find_map(within).unwrap_or(&Value::Null)
+}
+
+/// Says so if `schema` names its arguments and `name` is not among them.
+pub fn unknown(name: &str, schema: &Value) -> Option<String> {
+    let takes_any = !matches!(schema["additionalProperties"], Value::Null | Value::Bool(false));
+    let known =
+        schema["properties"].as_object().filter(|_| inner(schema, Some(name), schema).is_null() && !takes_any)?;
+    let names = || known.keys().map(String::as_str);
+    let advice = match text::nearest(name, names()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "it takes none".to_owned(),
+        None => format!("it takes {}", text::clip(&Vec::from_iter(names()).join(", "), NAMES_BYTES)),
+    };
+    Some(format!("the tool has no argument `{name}`; {advice}"))
 }
 
 impl Types {

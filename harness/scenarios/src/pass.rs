@@ -8,7 +8,7 @@ use mcpgrill_core::check::Evidence;
 use mcpgrill_core::session::{NotOpened, Reply, Session};
 use mcpgrill_protocol::client::Answers;
 use mcpgrill_protocol::scenario::{Answer, Mismatch, Operation, Outcome, Scenario, Step, Values};
-use mcpgrill_protocol::{marker, text};
+use mcpgrill_protocol::{argument, marker, text};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -192,7 +192,7 @@ impl<'a> Runner<'a> {
             _ => return Err(step.unanswered(reply.to_string())),
         };
         let judged = step.judge(answer, *elapsed, values);
-        if let Some(remark) = self.unlisted(step).filter(|_| reply.is_refusal()) {
+        if let Some(remark) = self.unlisted(step, reply) {
             // Any misspelt name would draw an error.
             let judged =
                 if takes_any_error(step) { judged.and(Err(step.unanswered(reply.to_string()))) } else { judged };
@@ -204,9 +204,14 @@ impl<'a> Runner<'a> {
         self.snapshots.compare(self.scenario, self.row, step, answer, values, scrubber)
     }
 
-    fn unlisted(&self, step: &Step) -> Option<String> {
+    /// The tool or argument of the call that the server does not list.
+    fn unlisted(&self, step: &Step, reply: &Reply) -> Option<String> {
         let surface = &self.callers.supervisor.surface;
-        let tool = step.operation.tool().filter(|tool| step.caller.is_none() && surface.tool(tool).is_none())?;
+        let tool = step.operation.tool().filter(|_| step.caller.is_none() && reply.is_refusal())?;
+        if let Some(listed) = surface.tool(tool) {
+            let sent = reply.exchange.json["params"]["arguments"].as_object()?;
+            return sent.keys().find_map(|name| argument::unknown(name, &listed["inputSchema"]));
+        }
         let near = text::nearest(tool, surface.tools.iter().map(|tool| tool.name()));
         Some(format!(
             "the server lists no {tool}{}",

@@ -101,15 +101,10 @@ impl RequestArgs {
 }
 
 fn typed(key: &str, text: &str, schema: &Value) -> Result<Value, String> {
-    let property = argument::inner(schema, Some(key), schema);
-    let takes_any = !matches!(schema["additionalProperties"], Value::Null | Value::Bool(false));
-    if let Some(known) = schema["properties"].as_object().filter(|_| property.is_null() && !takes_any) {
-        let advice = match text::nearest(key, known.keys().map(String::as_str)) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "--arguments sends it all the same".to_owned(),
-        };
-        return Err(format!("the tool has no argument `{key}`; {advice}"));
+    if let Some(mistake) = argument::unknown(key, schema) {
+        return Err(format!("{mistake} (--arguments sends it all the same)"));
     }
+    let property = argument::inner(schema, Some(key), schema);
     Types::of(property, schema).read(text).map_err(|problem| format!("{key}: {problem}"))
 }
 

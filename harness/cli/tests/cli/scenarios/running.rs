@@ -96,6 +96,16 @@ fn a_failure_repeats_and_goes_to_baselines_and_diffs() {
 }
 
 #[test]
+fn a_misspelt_argument_does_not_pass_for_the_expected_error() {
+    let folder = Folder::new();
+    let test = |step: &str| folder.write("s.toml", scenario("A", step)).run("test s.toml --demo");
+    test("tool = 'get_order'\narguments = { number = 'ORD-99999999' }\nerror = true")
+        .exits(1)
+        .says("the tool has no argument `number`; it takes id");
+    test("tool = 'get_order'\narguments = { id = 'ORD-99999999' }\nerror = true").exits(0);
+}
+
+#[test]
 fn the_passive_checks_watch_a_scenario_that_passes() {
     let folder = Folder::new();
     folder
