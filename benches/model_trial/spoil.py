@@ -1,6 +1,6 @@
-"""Stands before a stdio server, and takes the meaning out of its tools' names, their descriptions, or both.
+"""Stands before a stdio server, and takes the meaning out of its tools' descriptions, or out of their names too.
 
-Usage: spoil.py names|descriptions|both COMMAND...
+Usage: spoil.py descriptions|both COMMAND...
 """
 
 import json
@@ -15,7 +15,7 @@ listed_as: dict[str, str] = {}
 
 
 def spoiled(name: str) -> str:
-    return f"op_{zlib.crc32(name.encode()) % 1000:03}"
+    return f"op_{zlib.crc32(name.encode()) % 10000:04}"
 
 
 def pass_requests(server: IO[str]) -> None:
@@ -34,9 +34,8 @@ def main(what: str, command: list[str]) -> None:
         for line in server.stdout or []:
             message = json.loads(line)
             for tool in message.get("result", {}).get("tools", []):
-                if what != "names":
-                    tool["description"] = DESCRIPTION
-                if what != "descriptions":
+                tool["description"] = DESCRIPTION
+                if what == "both":
                     listed_as[spoiled(tool["name"])] = tool["name"]
                     tool["name"] = spoiled(tool["name"])
             print(json.dumps(message), flush=True)

@@ -74,9 +74,11 @@ def cpu_seconds(pid: int) -> float:
 
 def evaluate(mcpgrill: str, base_url: str, what: str) -> Any:
     cases, server = (ROOT / "targets/src/orders/cases.toml").read_text(), [mcpgrill, "serve"]
+    # Nothing is tuned here, and so small a model needs every case to show a change.
+    cases = cases.replace("held_out = true\n", "")
     if what != "nothing":
         server = [sys.executable, str(HERE / "spoil.py"), what, *server]
-    if what in ("names", "both"):
+    if what == "both":
         cases = re.sub(r'(?<=")[a-z]+_[a-z]+(?=")', lambda name: spoiled(name[0]), cases)
     (WORK / f"{what}.toml").write_text(cases)
     command = [mcpgrill, "eval", f"{what}.toml", "--base-url", base_url, *FLAGS, "--no-cache", "--json", f"{what}.json"]
@@ -91,19 +93,19 @@ def share(counts: dict[str, int], part: str, whole: str) -> str:
 def main(mcpgrill: str) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     install()
-    print("| Spoiled | Right tool | Held out | Right arguments | Untested | CPU a case | `diff` |\n" + "|---" * 7 + "|")
+    print("| Spoiled | Right tool | Right arguments | Untested | CPU a case | `diff` |\n" + "|---" * 6 + "|")
     falls = {}
     with model() as (base_url, pid):
-        for what in ("nothing", "both", "descriptions", "names"):
+        for what in ("nothing", "both", "descriptions"):
             before, report = cpu_seconds(pid), evaluate(mcpgrill, base_url, what)
             cpu = (cpu_seconds(pid) - before) / len(report["cases"])
             command = [mcpgrill, "diff", "nothing.json", f"{what}.json", "--json", "-"]
             diff = json.loads(subprocess.run(command, cwd=WORK, capture_output=True, check=False).stdout)
             changes = [change for change in diff["changes"] if change["name"] == "selection accuracy"]
             falls[what] = any(change["regression"] for change in changes)
-            counts, held_out = report["counts"], report["held_out"]["counts"]
-            row = [what, share(counts, "right_tool", "attempts"), share(held_out, "right_tool", "attempts")]
-            row += [share(counts, "right_arguments", "arguments_judged"), counts["untested"] + held_out["untested"]]
+            counts = report["counts"]
+            row = [what, share(counts, "right_tool", "attempts")]
+            row += [share(counts, "right_arguments", "arguments_judged"), counts["untested"]]
             row += [f"{cpu:.1f} s", " ".join(change["detail"] for change in changes)]
             print("| " + " | ".join(map(str, row)) + " |", flush=True)
     if not falls["both"]:
