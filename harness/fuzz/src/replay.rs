@@ -135,7 +135,7 @@ impl Investigator<'_> {
             if let Some(tool) = self.oracle.forbidden_tool(&step.call(&self.executor.supervisor.session, "").to_json())
             {
                 return Err(match self.oracle.surface.tool(tool) {
-                    Some(_) => format!("it calls {tool}, which may not be called; allow it with --allow-tool"),
+                    Some(_) => format!("it calls {tool}, which may not be called; pass --sandbox or --allow-tool"),
                     None => format!("it calls {tool}, which the server does not list"),
                 });
             }

@@ -100,7 +100,8 @@ pub async fn check(target: Arc<Target>, plan: &Plan, progress: &dyn Fn(Progress)
         };
         server.stop().await;
         outcome?;
-        report.notes.extend(extensions::unexamined(plan, &report));
+        // A review claims no conformance that the note would have to limit.
+        report.notes.extend(extensions::unexamined(plan, &report).filter(|_| !plan.newest_only));
         report.obstacles.extend(server.budget.unread.reasons());
         report.run.figures.insert("launches".to_owned(), server.launches().into());
     }

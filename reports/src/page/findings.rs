@@ -44,6 +44,10 @@ fn section(title: &str, report: &Report, standing: Standing, open: usize, in_ful
     if findings.len() < checks {
         let (checks, causes) = (count(checks, "check"), count(findings.len(), "cause"));
         blocks.push(Block::Guide(format!("{checks} with {causes}. What follows from a failure is named under it.")));
+    } else if findings.len() > checks && checks > 0 {
+        let (checks, findings) = (count(checks, "check"), count(findings.len(), "finding"));
+        blocks
+            .push(Block::Guide(format!("{findings}. The heading counts {checks}, each once and by its worst result.")));
     }
     let own = findings.iter().take_while(|finding| !finding.is_the_sdks()).count();
     for (index, finding) in findings.iter().enumerate() {

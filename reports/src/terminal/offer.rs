@@ -63,6 +63,9 @@ fn tool(tool: &Tool, policy: &ToolPolicy, limit: usize) -> String {
     let access = match policy.access(tool.name()) {
         _ if policy.may_pick(tool.name()) => paint(Tone::Good, "mcpgrill may call it"),
         Access::Denied => paint(Tone::Bad, "mcpgrill never calls it"),
+        _ if tool.is_read_only() && tool["annotations"]["openWorldHint"].is_null() => {
+            paint(Tone::Warn, "without `openWorldHint: false`, mcpgrill calls it only where you name or allow it")
+        }
         _ => paint(Tone::Warn, "mcpgrill calls it only where you name or allow it"),
     };
     let facts = paint(Tone::Dim, format!("{} tokens; {hints};", tokens::of_tool(tool)));

@@ -2,7 +2,6 @@
 
 use mcpgrill_core::report::{CheckResult, Report};
 use mcpgrill_core::stderr::states_an_error;
-use serde_json::Value;
 
 use super::style::{field, heading, line, paint};
 use crate::finding::Finding;
@@ -43,16 +42,10 @@ fn entry(finding: &Finding) -> String {
     }
     let label = paint(Tone::Bad, format!("FAIL {}", example.level));
     let mut text = format!("{label} {name}: {}\n", paint(Tone::Plain, one_line(&example.title, FOUND_BYTES)));
-    text.extend(arguments(example).map(|arguments| field("arguments", one_line(&arguments, FOUND_BYTES))));
+    text.extend(example.arguments().map(|arguments| field("arguments", one_line(&arguments, FOUND_BYTES))));
     text += &field("found", found(example));
     text.extend(finding.consequences().map(|ids| field("explains", ids)));
     text + &fix + &example.repeat.iter().map(|repeat| field("repeat", repeat)).collect::<String>()
-}
-
-/// Of the last call that the evidence shows of the failing tool.
-fn arguments(failure: &CheckResult) -> Option<String> {
-    let (_, rest) = failure.last_call_of(failure.subject.as_ref()?)?.split_once("\"arguments\":")?;
-    Some(serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()?.to_string())
 }
 
 /// Its first line, and the error that a dead server's last output states.

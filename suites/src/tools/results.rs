@@ -144,7 +144,7 @@ pub(super) const STRUCTURED_MIRRORED: Check = Check {
     clauses: &[should(V2025_06_18, "server/tools#structured-content")],
     passes: "A text block parses to the same value. Other text is only noted.",
     fix: "Add the serialized value as a text block, for clients that do not read `structuredContent`. Where an \
-          SDK wraps a bare string as `{\"result\": …}`, return an object or turn structured output off.",
+          SDK wraps a string or a list as `{\"result\": …}`, return an object or turn structured output off.",
     unseen: NO_STRUCTURED,
     watch: Some(structured_mirrored),
     ..OF_RESULTS

@@ -46,7 +46,7 @@ impl Args {
             let named = |place: &PathBuf| if place.is_file() { place.clone() } else { place.join("") };
             let places = Vec::from_iter(places.iter().map(|place| named(place).display().to_string())).join(", ");
             let message = format!(
-                "found no scenario in {places}; name a scenario file, or write one with `mcpgrill init` or `mcpgrill call --save`"
+                "found no scenario in {places}; name a scenario file, or write one with `mcpgrill call TOOL --save mcpgrill/first.toml`"
             );
             return Err(Error { exit: Exit::CannotTest, message });
         }

@@ -115,6 +115,12 @@ impl CheckResult {
         sent.map(|step| step.text.as_str()).rfind(|text| text.contains(&name))
     }
 
+    /// Those of the last call that the evidence shows of the tool that it is about.
+    pub fn arguments(&self) -> Option<String> {
+        let (_, rest) = self.last_call_of(self.subject.as_ref()?)?.split_once("\"arguments\":")?;
+        Some(serde_json::Deserializer::from_str(rest).into_iter::<serde_json::Value>().next()?.ok()?.to_string())
+    }
+
     pub fn is_tested(&self) -> bool {
         matches!(self.status, Status::Pass | Status::Fail)
     }

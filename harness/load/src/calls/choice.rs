@@ -103,7 +103,10 @@ async fn pick(supervisor: &Supervisor, trial_calls: &mut u64) -> Result<(Entry, 
     let list = lists.into_iter().find(|list| surface.declares(listing(*list).capability));
     let list =
         list.ok_or_else(|| BadInput("the server declares nothing to call; name a tool with --tool".to_owned()))?;
-    let why = format!("with no read-only tool that works, the calls are {}; --tool names one", listing(list).method);
+    let why = format!(
+        "with no read-only, closed-world tool that works, the calls are {}; --tool names one",
+        listing(list).method
+    );
     Ok((Entry { list: Some(list), ..Entry::default() }, why))
 }
 

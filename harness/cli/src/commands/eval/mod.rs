@@ -82,6 +82,12 @@ impl Args {
     }
 
     fn plan(&self, target: &Target, path: &Path) -> Result<Plan, BadInput> {
+        if self.cases.is_some() && !path.exists() {
+            return Err(BadInput(format!(
+                "there is no file {}; --draft has the model write a first one",
+                path.display()
+            )));
+        }
         let source = self.cases.as_deref().map_or_else(|| Ok(DEMO_CASES.to_owned()), input::read_file)?;
         let mut cases = Cases::parse(&source, path, &target.scrubber)?;
         self.select(&mut cases.all)?;

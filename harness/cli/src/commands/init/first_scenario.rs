@@ -44,7 +44,11 @@ pub async fn steps(supervisor: &Supervisor) -> Vec<DraftStep> {
 /// Writes it beside `target_file`, unless the author has scenarios already.
 pub fn write(target_file: &Path, steps: &[DraftStep]) -> Result<(), BadInput> {
     let folder = target_file.with_file_name(FOLDER);
-    if steps.is_empty() || folder.exists() {
+    if folder.exists() {
+        return Ok(());
+    }
+    if steps.is_empty() {
+        console::tell("wrote no scenario, since no harmless tool worked; `mcpgrill call TOOL --save FILE` writes one");
         return Ok(());
     }
     std::fs::create_dir(&folder).map_err(|error| BadInput(format!("cannot make {}: {error}", folder.display())))?;

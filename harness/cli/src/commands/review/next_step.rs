@@ -12,14 +12,16 @@ pub fn of(report: &Report, target: &Target) -> Option<String> {
     let uncalled = tools.iter().find(|tool| policy.may_fuzz(tool.name()) && !is_called(report, tool)).map(Tool::name);
     let stuck = uncalled.or(report.tools_that_never_succeeded().next()).filter(|_| report.filters.is_empty());
     let has_locked_tools = !locked_tools(report, target).is_empty();
+    let has_a_file = target.invocation.first().is_some_and(|flag| flag == "--target");
+    let file = if has_a_file { "the target file" } else { "the file that `mcpgrill init` writes" };
     let step = if has_locked_tools && target.is_launched() && sandbox::IS_SUPPORTED {
         "add --sandbox, to call every tool where it can do no harm".to_owned()
     } else if has_locked_tools {
         "name the tools that are safe to call with made-up arguments: --allow-tool NAME".to_owned()
     } else if let Some(tool) = stuck {
-        format!("give arguments with which {tool} works, under [fuzz.examples] in the file that `mcpgrill init` writes")
+        format!("give arguments with which {tool} works, under [fuzz.examples] in {file}")
     } else if target.probes.is_empty() {
-        "`mcpgrill init` writes a file in which probes and promises let more checks run".to_owned()
+        format!("add probes and promises to {file}, to let more checks run")
     } else {
         "`mcpgrill fuzz` searches longer, and `mcpgrill check` grades every revision".to_owned()
     };
