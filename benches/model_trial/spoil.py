@@ -1,6 +1,6 @@
-"""Stands before a stdio server, and takes the meaning out of its tools' descriptions, or out of their names too.
+"""Stands before a stdio server, and takes the meaning out of its tools' names and descriptions.
 
-Usage: spoil.py descriptions|both COMMAND...
+Usage: spoil.py COMMAND...
 """
 
 import json
@@ -28,18 +28,17 @@ def pass_requests(server: IO[str]) -> None:
             print(json.dumps(message), file=server, flush=True)
 
 
-def main(what: str, command: list[str]) -> None:
+def main(command: list[str]) -> None:
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         threading.Thread(target=pass_requests, args=[server.stdin], daemon=True).start()
         for line in server.stdout or []:
             message = json.loads(line)
             for tool in message.get("result", {}).get("tools", []):
                 tool["description"] = DESCRIPTION
-                if what == "both":
-                    listed_as[spoiled(tool["name"])] = tool["name"]
-                    tool["name"] = spoiled(tool["name"])
+                listed_as[spoiled(tool["name"])] = tool["name"]
+                tool["name"] = spoiled(tool["name"])
             print(json.dumps(message), flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:])
+    main(sys.argv[1:])

@@ -24,8 +24,10 @@ ROOT = HERE.parent.parent
 WORK = ROOT / "target/model-trial"
 LLAMA_SERVER, WEIGHTS = WORK / "llama/bin/llama-server", WORK / "smollm2.gguf"
 STARTUP_SECONDS = 120
-# The model seldom stops calling, so only the turns that a case needs are worth its time.
-FLAGS = ["--model", "smollm2-360m", "--temperature", "0", "--max-turns", "2", "--max-tokens", "300", "--jobs", "1"]
+REPEAT = 3
+# The first choice counts, and the model seldom stops calling, so further turns are not worth their time.
+FLAGS = ["--model", "smollm2-360m", "--temperature", "0.2", "--repeat", str(REPEAT), "--jobs", "1"]
+FLAGS += ["--max-turns", "1", "--max-tokens", "150"]
 # No key or base URL of the user's gets to the trial.
 ENV = {"PATH": os.environ["PATH"]}
 
@@ -76,9 +78,8 @@ def evaluate(mcpgrill: str, base_url: str, what: str) -> Any:
     cases, server = (ROOT / "targets/src/orders/cases.toml").read_text(), [mcpgrill, "serve"]
     # Nothing is tuned here, and so small a model needs every case to show a change.
     cases = cases.replace("held_out = true\n", "")
-    if what != "nothing":
-        server = [sys.executable, str(HERE / "spoil.py"), what, *server]
-    if what == "both":
+    if what == "spoiled":
+        server = [sys.executable, str(HERE / "spoil.py"), *server]
         cases = re.sub(r'(?<=")[a-z]+_[a-z]+(?=")', lambda name: spoiled(name[0]), cases)
     (WORK / f"{what}.toml").write_text(cases)
     command = [mcpgrill, "eval", f"{what}.toml", "--base-url", base_url, *FLAGS, "--no-cache", "--json", f"{what}.json"]
@@ -93,13 +94,13 @@ def share(counts: dict[str, int], part: str, whole: str) -> str:
 def main(mcpgrill: str) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     install()
-    print("| Spoiled | Right tool | Right arguments | Untested | CPU a case | `diff` |\n" + "|---" * 6 + "|")
+    print("| Tools | Right tool | Right arguments | Untested | CPU an attempt | `diff` |\n" + "|---" * 6 + "|")
     falls = {}
     with model() as (base_url, pid):
-        for what in ("nothing", "both", "descriptions"):
+        for what in ("listed", "spoiled"):
             before, report = cpu_seconds(pid), evaluate(mcpgrill, base_url, what)
-            cpu = (cpu_seconds(pid) - before) / len(report["cases"])
-            command = [mcpgrill, "diff", "nothing.json", f"{what}.json", "--json", "-"]
+            cpu = (cpu_seconds(pid) - before) / len(report["cases"]) / REPEAT
+            command = [mcpgrill, "diff", "listed.json", f"{what}.json", "--json", "-"]
             diff = json.loads(subprocess.run(command, cwd=WORK, capture_output=True, check=False).stdout)
             changes = [change for change in diff["changes"] if change["name"] == "selection accuracy"]
             falls[what] = any(change["regression"] for change in changes)
@@ -108,7 +109,7 @@ def main(mcpgrill: str) -> None:
             row += [share(counts, "right_arguments", "arguments_judged"), counts["untested"]]
             row += [f"{cpu:.1f} s", " ".join(change["detail"] for change in changes)]
             print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    if not falls["both"]:
+    if not falls["spoiled"]:
         raise SystemExit("diff saw no fall in accuracy, although names and descriptions were spoiled")
 
 
