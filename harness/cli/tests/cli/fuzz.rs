@@ -129,7 +129,7 @@ fn narrowed_to(bug: &Bug) -> String {
 fn find_and_replay(fault: &str) {
     let bug = BUGS.iter().find(|bug| bug.fault == fault).unwrap();
     let (folder, file) = hunt(bug, &narrowed_to(bug)).unwrap();
-    let replay = format!("replay {file} --timeout 2s --allow-tool create_order -- MCPGRILL serve");
+    let replay = format!("replay '{file}' --timeout 2s --allow-tool create_order -- MCPGRILL serve");
     folder.run(&format!("{replay} --fault {fault}")).exits(1).says(bug.subject);
     folder.run(&replay).exits(0);
 }
@@ -282,7 +282,7 @@ fn a_saved_failure_is_tried_first_and_held_to_the_rules() {
     let server = format!("-- MCPGRILL serve --fault {}", BUGS[5].fault);
     folder.run(&format!("fuzz --cases 1 --allow-tool create_order {server}")).exits(1).says("still fails");
     folder.run(&format!("fuzz --cases 1 {server}")).exits(0).says("not sent: it calls create_order");
-    folder.run(&format!("replay {file} {server}")).exits(3).says("--allow-tool");
+    folder.run(&format!("replay '{file}' {server}")).exits(3).says("--allow-tool");
 }
 
 #[cfg(unix)]

@@ -1,5 +1,7 @@
 //! Tests that run the `mcpgrill` binary as a user would. They share one test binary, which keeps linking short.
 
+#![cfg_attr(windows, expect(dead_code, unused_imports, reason = "the tests that need a Unix shell use the rest"))]
+
 mod agreement;
 mod behaviour;
 mod catalogue;

@@ -31,7 +31,10 @@ pub(super) fn client_config(config: &Config, is_the_target: bool) -> Result<Clie
             Some(verifier.map_err(|error| BadInput(format!("--cacert: {error}")))?)
         }
         given => {
-            let verifier = SystemVerifier::new_with_extra_roots(given.unwrap_or_default(), Arc::clone(&provider));
+            let verifier = match given {
+                Some(given) => SystemVerifier::new_with_extra_roots(given, Arc::clone(&provider)),
+                None => SystemVerifier::new(Arc::clone(&provider)),
+            };
             Some(Arc::new(verifier.map_err(|error| unusable(&error))?))
         }
     };

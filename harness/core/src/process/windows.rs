@@ -60,10 +60,8 @@ impl Group {
         self.is_alive()
     }
 
-    /// Windows has no signal that asks a process to end.
-    pub fn terminate(&self) {
-        self.kill();
-    }
+    /// Windows has no signal that asks a process to end, so the end of its stdin has to do.
+    pub fn terminate(&self) {}
 
     pub fn kill(&self) {
         let _ = self.job.terminate(1);

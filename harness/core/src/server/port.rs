@@ -41,7 +41,7 @@ impl FreePort {
 
 #[cfg(test)]
 mod tests {
-    use std::net::{TcpListener, TcpStream};
+    use std::net::TcpListener;
 
     use super::*;
 
@@ -67,7 +67,7 @@ mod tests {
             let server = TcpSocket::new_v4().unwrap();
             server.set_reuseaddr(true).unwrap();
             picked += 1;
-            spoiled += usize::from(TcpStream::connect(address).is_ok() || server.bind(address).is_err());
+            spoiled += usize::from(std::net::TcpStream::connect(address).is_ok() || server.bind(address).is_err());
         }
         assert_eq!(spoiled, 0, "of {picked} ports");
     }

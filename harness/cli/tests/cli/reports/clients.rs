@@ -43,7 +43,7 @@ fn a_file_of_vs_code_is_read_with_its_comments_and_variables() {
 fn each_client_s_layout_is_found() {
     let folder = Folder::new();
     let servers = json!({"orders": {"command": MCPGRILL, "args": ["${MODE}"]}});
-    let here = folder.path("").canonicalize().unwrap().display().to_string();
+    let here = folder.path("").canonicalize().unwrap().display().to_string().replace(r"\\?\", "");
     let layouts = [
         json!({"mcpServers": servers, "globalShortcut": ""}),
         json!({"editor.tabSize": 4, "mcp": {"servers": servers}}),

@@ -1,5 +1,7 @@
 //! Looking at a server, calling it, and saving the call.
 
+use std::path::MAIN_SEPARATOR;
+
 use serde_json::json;
 
 use crate::mock::{Shop, done, tool};
@@ -60,9 +62,9 @@ fn call_shows_progress_bytes_and_errors_apart_from_the_answer() {
 fn binary_content_is_saved_on_request_and_replaces_nothing() {
     let folder = Folder::new();
     folder.run(&format!("call --resource orders://logo {SERVER}")).exits(0).says("image/png, 68 bytes; --output");
-    for name in ["out/logo-1.png", "out/logo-2.png"] {
-        folder.run(&format!("call --resource orders://logo -o out {SERVER}")).exits(0).says(name);
-        assert!(std::fs::read(folder.path(name)).unwrap().starts_with(b"\x89PNG"));
+    for name in ["logo-1.png", "logo-2.png"].map(|name| format!("out{MAIN_SEPARATOR}{name}")) {
+        folder.run(&format!("call --resource orders://logo -o out {SERVER}")).exits(0).says(&name);
+        assert!(std::fs::read(folder.path(&name)).unwrap().starts_with(b"\x89PNG"));
     }
 }
 
@@ -81,5 +83,6 @@ fn what_init_and_call_save_passes_until_it_is_wrong() {
     }
     folder.run("test").exits(0).says("4 of 4 scenarios passed");
     folder.write("mcpgrill/mine.toml", folder.read("mcpgrill/mine.toml").replace("\" = 3", "\" = 4"));
-    folder.run("test").exits(1).says("$.quantity is 4 (create_order, mcpgrill/mine.toml:").says("$.quantity is 3");
+    let expected = format!("$.quantity is 4 (create_order, mcpgrill{MAIN_SEPARATOR}mine.toml:");
+    folder.run("test").exits(1).says(&expected).says("$.quantity is 3");
 }
