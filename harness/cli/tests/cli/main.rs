@@ -1,6 +1,6 @@
 //! Tests that run the `mcpgrill` binary as a user would. They share one test binary, which keeps linking short.
 
-#![cfg_attr(windows, expect(dead_code, unused_imports, reason = "the tests that need a Unix shell use the rest"))]
+#![cfg_attr(not(target_os = "linux"), expect(dead_code, unused_imports, reason = "tests for Linux use the rest"))]
 
 mod agreement;
 mod behaviour;
