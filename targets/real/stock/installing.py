@@ -52,8 +52,8 @@ def install(sdk: Sdk, version: str, folder: Path) -> list[str]:
                 run("go", "get", *packages)
                 run("go", "build", "-mod=mod", "-o", "stock")
             else:
-                manifest, built = folder / "Cargo.toml", folder.parent / "cargo"
-                manifest.write_text(re.sub(r'"=[\d.]+"', f'"={version}"', manifest.read_text()))
+                manifest, built = (source / "manifest.toml").read_text(), folder.parent / "cargo"
+                (folder / "Cargo.toml").write_text(re.sub(r'"=[\d.]+"', f'"={version}"', manifest))
                 run("cargo", "build", "--quiet", "--target-dir", built)
                 shutil.copy(built / "debug/stock", folder)
     (folder / "installed").touch()
