@@ -1,6 +1,6 @@
 //! What a review asks the author to fix, worst first, on one screen.
 
-use mcpgrill_core::report::{CheckResult, Report};
+use mcpgrill_core::report::Report;
 use mcpgrill_core::stderr::states_an_error;
 
 use super::style::{field, heading, line, paint};
@@ -35,24 +35,39 @@ fn entry(finding: &Finding) -> String {
     let name =
         paint(Tone::Strong, &example.id) + &paint(Tone::Plain, about.map_or(String::new(), |it| format!(" ({it})")));
     let fix = example.fix.iter().map(|fix| field("fix", fix)).collect::<String>();
+    let seen = example.found.as_deref().unwrap_or_default();
     if !finding.gates {
         let label = paint(Tone::Warn, format!("WARN {}", example.level));
-        let found = format!("{}; found {}", one_line(&example.title, FOUND_BYTES), found(example));
+        let found = format!("{}; found {}", one_line(&example.title, FOUND_BYTES), summary(seen));
         return format!("{label} {name}: {}\n{fix}", paint(Tone::Plain, found));
     }
     let label = paint(Tone::Bad, format!("FAIL {}", example.level));
     let mut text = format!("{label} {name}: {}\n", paint(Tone::Plain, one_line(&example.title, FOUND_BYTES)));
     text.extend(example.arguments().map(|arguments| field("arguments", one_line(&arguments, FOUND_BYTES))));
-    text += &field("found", found(example));
+    text += &field("found", summary(seen));
     text.extend(finding.consequences().map(|ids| field("explains", ids)));
     text + &fix + &example.repeat.iter().map(|repeat| field("repeat", repeat)).collect::<String>()
 }
 
-/// Its first line, and the error that a dead server's last output states.
-fn found(failure: &CheckResult) -> String {
-    let mut lines = failure.found.as_deref().unwrap_or_default().lines().map(str::trim);
+/// The first line, and the error that a dead server's last output states. JSON that opens there is shown too.
+fn summary(found: &str) -> String {
+    let mut lines = found.lines().map(str::trim);
     let (first, rest) = (lines.next().unwrap_or_default(), lines.collect::<Vec<_>>());
+    if first.ends_with(['{', '[']) {
+        return one_line(found, FOUND_BYTES);
+    }
     let error = rest.iter().rfind(|line| states_an_error(line)).or(rest.last().filter(|_| first.ends_with(':')));
     let parts: Vec<_> = [first].iter().chain(error).map(|part| one_line(part, FOUND_BYTES)).collect();
     parts.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_in_indented_json_is_not_cut_at_its_brace() {
+        assert_eq!(summary("a result: {\n  \"error\": \"no rows\"\n}"), r#"a result: { "error": "no rows" }"#);
+        assert_eq!(summary("a result\nThe requests overlapped."), "a result");
+    }
 }
