@@ -13,6 +13,9 @@ pub(crate) async fn read_whole<T>(
     spare: &mut Vec<u8>,
     look: impl FnOnce(&[u8]) -> T,
 ) -> Result<T, Failure> {
+    if let Some(body) = client.arrived_body(budget.largest_message) {
+        return Ok(look(body));
+    }
     let (mut lease, mut body) = (budget.lease(), std::mem::take(spare));
     body.clear();
     while let Some(chunk) = client.chunk().await? {

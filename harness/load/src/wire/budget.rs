@@ -16,7 +16,7 @@ const SLOTS: usize = 2;
 
 #[derive(Debug)]
 pub(crate) struct Budget {
-    largest_message: usize,
+    pub(super) largest_message: usize,
     pool: Semaphore,
     slots: Semaphore,
     has_held_back: AtomicBool,

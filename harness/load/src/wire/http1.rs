@@ -25,6 +25,8 @@ pub(super) struct Connection {
     end: usize,
     awaited: Awaited,
     keeps_alive: bool,
+    /// What the latest head said. A busy server sends the same one again and again, and it is parsed once.
+    latest: Option<(Head, Awaited)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +51,8 @@ fn not_http(problem: impl std::fmt::Display) -> Failure {
 
 impl Connection {
     pub fn new(socket: Box<dyn Socket>) -> Self {
-        Self { socket, buffer: vec![0; FIRST_BUFFER], start: 0, end: 0, awaited: Awaited::Nothing, keeps_alive: true }
+        let buffer = vec![0; FIRST_BUFFER];
+        Self { socket, buffer, start: 0, end: 0, awaited: Awaited::Nothing, keeps_alive: true, latest: None }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -62,6 +65,7 @@ impl Connection {
         Pin::new(&mut self.socket).poll_read(&mut cx, &mut ReadBuf::new(&mut [0])).is_ready()
     }
 
+    /// `head_text` holds the head of the response before, and gets that of this one.
     pub async fn send(&mut self, request: &[u8], head_text: &mut Vec<u8>) -> Result<Head, Unanswered> {
         self.awaited = Awaited::Head;
         let written = async {
@@ -77,6 +81,15 @@ impl Connection {
                 None => self.read_more().await.map_err(Unanswered::Broken)?,
             }
         }
+    }
+
+    /// What is left of the body, if all of it has arrived and it has at most `largest` bytes.
+    pub fn arrived_body(&mut self, largest: usize) -> Option<&[u8]> {
+        let Awaited::Body(length) = self.awaited else { return None };
+        let length = usize::try_from(length).ok().filter(|length| *length <= largest)?;
+        let body = self.buffer[self.start..self.end].get(..length)?;
+        (self.start, self.awaited) = (self.start + length, Awaited::Nothing);
+        Some(body)
     }
 
     pub async fn chunk(&mut self) -> Result<Option<&[u8]>, Failure> {
@@ -108,6 +121,16 @@ impl Connection {
     }
 
     fn take_head(&mut self, head_text: &mut Vec<u8>) -> Result<Option<Head>, Failure> {
+        if self.latest.is_none() || !self.buffer[self.start..self.end].starts_with(head_text) {
+            self.latest = self.parse_head(head_text)?;
+        }
+        let Some((head, body)) = self.latest else { return Ok(None) };
+        (self.start, self.awaited) = (self.start + head_text.len(), body);
+        Ok(Some(head))
+    }
+
+    #[inline(never)]
+    fn parse_head(&mut self, head_text: &mut Vec<u8>) -> Result<Option<(Head, Awaited)>, Failure> {
         let unread = &self.buffer[self.start..self.end];
         let mut headers = [const { MaybeUninit::uninit() }; MOST_HEADERS];
         let mut response = httparse::Response::new(&mut []);
@@ -136,12 +159,11 @@ impl Connection {
             }
         }
         let is_empty = matches!(head.status, 204 | 304) || body == Awaited::Body(0);
-        self.awaited = if is_empty { Awaited::Nothing } else { body };
-        self.keeps_alive = keeps_alive && self.awaited != Awaited::BodyUntilClose;
+        let body = if is_empty { Awaited::Nothing } else { body };
+        self.keeps_alive = keeps_alive && body != Awaited::BodyUntilClose;
         head_text.clear();
         head_text.extend_from_slice(&unread[..length]);
-        self.start += length;
-        Ok(Some(head))
+        Ok(Some((head, body)))
     }
 
     /// Moves past as much chunked framing as has arrived.
@@ -170,7 +192,9 @@ impl Connection {
 
     async fn read_more(&mut self) -> Result<(), Failure> {
         let was_full = self.end == self.buffer.len();
-        self.buffer.copy_within(self.start..self.end, 0);
+        if self.start < self.end {
+            self.buffer.copy_within(self.start..self.end, 0);
+        }
         (self.start, self.end) = (0, self.end - self.start);
         if self.end == LARGEST_BUFFER {
             return Err(Kind::TooLarge.because("the head of the response outgrew 32 KiB"));
@@ -217,6 +241,30 @@ mod tests {
         for (response, is_reusable) in responses {
             for step in 1..=response.len() {
                 assert_eq!(read(response.as_bytes(), step).await, Ok(("hello".to_owned(), is_reusable)), "{response}");
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_head_is_read_rightly_whether_or_not_it_repeats_the_one_before() {
+        let answers = [(200, "one"), (200, "two"), (404, "two"), (404, "three"), (200, "three"), (200, "seven")];
+        for step in [1, 7, 1024] {
+            let (ours, mut theirs) = tokio::io::duplex(step);
+            tokio::spawn(async move {
+                for (status, body) in answers {
+                    let response = format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+                    theirs.read_u8().await.and(theirs.write_all(response.as_bytes()).await).unwrap();
+                }
+            });
+            let (mut connection, mut head_text) = (Connection::new(Box::new(ours)), Vec::new());
+            for (status, body) in answers {
+                assert_eq!(connection.send(b"?", &mut head_text).await.unwrap().status, status);
+                assert_eq!(connection.arrived_body(body.len() - 1), None);
+                let mut read = connection.arrived_body(body.len()).unwrap_or_default().to_vec();
+                while let Some(chunk) = connection.chunk().await.unwrap() {
+                    read.extend_from_slice(chunk);
+                }
+                assert_eq!((read.as_slice(), connection.is_ready()), (body.as_bytes(), true));
             }
         }
     }

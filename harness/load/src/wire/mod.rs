@@ -115,6 +115,12 @@ impl Client {
         }
     }
 
+    /// The whole body, if it came with the head and has at most `largest` bytes.
+    fn arrived_body(&mut self, largest: usize) -> Option<&[u8]> {
+        let Some(Connection::Http1(connection)) = &mut self.connection else { return None };
+        connection.arrived_body(largest)
+    }
+
     /// Reads past what is left of the body.
     pub async fn skip_body(&mut self) -> Result<(), Failure> {
         while self.chunk().await?.is_some() {}

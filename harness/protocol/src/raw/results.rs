@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -75,6 +76,9 @@ impl<'de> Deserialize<'de> for SoundBlock {
 
 /// Judges the JSON text of a tool's result. `Ok(false)` if it was too large or intricate to be held against `output_schema`.
 pub fn judge_tool_result(result: &str, output_schema: Option<&Schema>) -> Result<bool, Unsuccessful> {
+    if output_schema.is_none() && is_one_text(result) {
+        return Ok(true);
+    }
     let ToolResult { structured_content, content, is_error, result_type } = read(result)?;
     ensure_complete(result_type)?;
     if is_error == Some(true) {
@@ -119,7 +123,7 @@ pub fn judge_error(error: &str) -> Unsuccessful {
     struct Error {
         code: i64,
         #[serde(rename = "message")]
-        _message: serde::de::IgnoredAny,
+        _message: IgnoredAny,
     }
     match read::<Error>(error) {
         Ok(_) if (Refusal { result: &Value::Null, error: &small_tree(error) }).is_rate_limit() => {
@@ -128,6 +132,12 @@ pub fn judge_error(error: &str) -> Unsuccessful {
         Ok(Error { code, .. }) => Unsuccessful::Error(code),
         Err(malformed) => malformed,
     }
+}
+
+/// Whether it is the commonest result, as SDKs write it: one text block and nothing else. Only its text needs reading.
+fn is_one_text(result: &str) -> bool {
+    let text = result.strip_prefix(r#"{"content":[{"type":"text","text":"#).and_then(|rest| rest.strip_suffix("}]}"));
+    text.is_some_and(|text| text.starts_with('"') && serde_json::from_str::<IgnoredAny>(text).is_ok())
 }
 
 /// `null` where the text is longer than any rate limit's refusal.
@@ -164,6 +174,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_result_that_only_begins_and_ends_like_one_text_is_read_whole() {
+        let judge =
+            |text: &str| judge_tool_result(&format!(r#"{{"content":[{{"type":"text","text":{text}}}]}}"#), None);
+        assert_eq!(judge(r#""a\"}]}""#), Ok(true));
+        assert_eq!(judge(r#""a"},{"type":"text","text":"b""#), Ok(true));
+        assert_eq!(judge(r#""a"}],"isError":true,"x":[{"y":"b""#), Err(Unsuccessful::ToolError));
+        for broken in ["7", r#""a"#, r#""\x""#, r#""a"},{"type":"b""#] {
+            assert!(matches!(judge(broken), Err(Unsuccessful::Malformed(_))), "{broken}");
+        }
+    }
 
     #[test]
     fn a_tool_result_is_judged_by_its_shape_and_schema() {
