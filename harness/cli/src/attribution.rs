@@ -11,11 +11,18 @@ use tokio_util::sync::CancellationToken;
 pub async fn attribute(target: &Arc<Target>, report: &mut Report, interrupt: &CancellationToken) {
     report.accept_sdk |= target.accept_sdk && report.kind == Kind::Check;
     if (report.kind == Kind::Review || report.failures().next().is_some())
-        && let Some(Some(marks)) = interrupt.run_until_cancelled(sdk::observe(target)).await
+        && let Some(Some(marks)) = interrupt.run_until_cancelled(sdk::observe(&untraced(target))).await
     {
         sdk::attribute(report, &marks);
     }
     causes::link(report);
     report.partial |= interrupt.is_cancelled();
     report.run.stop_clock();
+}
+
+/// The report has already counted its spans.
+fn untraced(target: &Target) -> Arc<Target> {
+    let mut target = target.clone();
+    target.tracing = None;
+    Arc::new(target)
 }

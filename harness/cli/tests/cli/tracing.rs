@@ -24,6 +24,18 @@ fn a_failed_check_is_listed_with_the_trace_of_its_call() {
     assert!(failure["conversation"].to_string().contains(traces["failed"][0]["id"].as_str().unwrap()));
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn the_report_counts_every_span_that_the_collector_gets() {
+    let collector = MockServer::builder().start().await;
+    Mock::given(path("/v1/traces")).respond_with(ResponseTemplate::new(200)).mount(&collector).await;
+    let check = format!("check --only 'resources/*' --revision 2025-11-25 --json - --otlp {}", collector.uri());
+    // A failure makes the run ask which SDK the server has.
+    let report = run(&format!("{check} -- MCPGRILL serve --fault resources/not-found-error")).json();
+    let requests = collector.received_requests().await.unwrap();
+    let sent: String = requests.iter().map(|request| String::from_utf8_lossy(&request.body)).collect();
+    assert_eq!(report["run"]["traces"]["exported"], sent.matches("mcp.method.name").count());
+}
+
 #[test]
 fn failed_calls_under_load_are_listed() {
     let load = r#"load --tool get_order --arguments '{"id": "ORD-99999999"}' --duration 200ms --json -"#;
